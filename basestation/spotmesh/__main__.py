@@ -1,0 +1,3 @@
+from spotmesh.cli import main
+
+main()

@@ -1,0 +1,66 @@
+"""Where the sites are and which of them are neighbours."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+EARTH_RADIUS = 6_371_000.0
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Sites, in a fixed order. A site whose position is not known yet has NaN coordinates."""
+
+    sites: tuple[str, ...] = ()
+    coordinates: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 2)))
+    """A row per site: (lon, lat) if `geographic`, else (x, y) in metres."""
+    geographic: bool = True
+    edges: NDArray[np.int64] | None = None
+    """Pairs of site indices as the user gave them, upstream first. None: derive them from positions."""
+    lengths: NDArray[np.float64] | None = None
+    """Each edge's length, where the user gave one."""
+    names: dict[str, str] = field(default_factory=dict)
+    population: NDArray[np.float64] | None = None
+    """The people whom each site stands for."""
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {site: number for number, site in enumerate(self.sites)}
+
+    @cached_property
+    def xy(self) -> NDArray[np.float64]:
+        """Positions on a plane, in metres."""
+        return project(self.coordinates) if self.geographic else self.coordinates
+
+    @cached_property
+    def neighbours(self) -> NDArray[np.int64]:
+        """The user's edges, or else those that the positions imply."""
+        return neighbour_edges(self.xy) if self.edges is None else self.edges
+
+
+def project(lon_lat: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Metres east and north of the points' centre (azimuthal equidistant, so it holds across 180 degrees)."""
+    lon, lat = np.radians(lon_lat).T
+    if not np.isfinite(lon + lat).any():
+        return lon_lat.copy()
+    lon0, lat0 = np.arctan2(np.nanmean(np.sin(lon)), np.nanmean(np.cos(lon))), np.nanmean(lat)
+    east = np.cos(lat) * np.sin(lon - lon0)
+    north = np.cos(lat0) * np.sin(lat) - np.sin(lat0) * np.cos(lat) * np.cos(lon - lon0)
+    up = np.sin(lat0) * np.sin(lat) + np.cos(lat0) * np.cos(lat) * np.cos(lon - lon0)
+    stretch = EARTH_RADIUS / np.sinc(np.arctan2(np.hypot(east, north), up) / np.pi)
+    return np.column_stack([east * stretch, north * stretch])
+
+
+def neighbour_edges(xy: NDArray[np.float64], nearest: int = 4) -> NDArray[np.int64]:
+    """Join each placed site to its few nearest. Each pair appears once, the lower index first."""
+    from scipy.spatial import KDTree  # a quarter of a second that a scan with its own edges need not pay
+
+    placed = np.flatnonzero(np.isfinite(xy).all(axis=1))
+    if len(placed) < 2:
+        return np.empty((0, 2), np.int64)
+    near = KDTree(xy[placed]).query(xy[placed], min(nearest + 1, len(placed)))[1]
+    own, other = np.repeat(placed, near.shape[1]), placed[near.ravel()]
+    keys = np.unique((np.minimum(own, other) * len(xy) + np.maximum(own, other))[own != other])
+    return np.column_stack(np.divmod(keys, len(xy)))

@@ -1,0 +1,1 @@
+"""Test rigs: a simulated radio, virtual boards and replayed telemetry."""
