@@ -23,6 +23,8 @@ class Flag(IntFlag):
     """A retained or republished value: no vote, and no proof that the sensor is alive."""
     URGENT = 4
     """The node saw it above its own threshold."""
+    UNWATCHED = 8
+    """Its site was waiting to be adopted: stored, but kept from detection."""
 
 
 @dataclass(frozen=True, eq=False)
