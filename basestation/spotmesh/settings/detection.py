@@ -1,26 +1,60 @@
 """What to watch for: `[detection]`, `[channels.NAME]` and `[[rules]]`."""
 
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
 from spotmesh.settings.values import Budget, Distance, Duration, Section
 from spotmesh.units import DAY, MINUTE
 
+Direction = Literal["rise", "fall", "both", "none"]
+Tier = tuple[Annotated[int, Field(ge=1)], Annotated[float, Field(gt=0)]]
+
+BATTERY = "battery"
+# Water is as much at risk when these fall as when they rise.
+_TWO_SIDED = re.compile(r"(^|[^a-z])(chlorine|cl|ph|redox|orp|conductivity|oxygen)([^a-z]|$)")
+# A node's own housekeeping is no evidence about what it watches.
+_HOUSEKEEPING = {BATTERY, "rssi", "linkquality", "uptime"}
+
 
 class Detection(Section):
-    step: Duration | None = None
+    step: Annotated[Duration, Field(ge=0.1)] | None = None
     false_alarms: Budget = 7 * DAY
+    allowance: Duration | None = None
+    """How long a step waits for sites that have not reported."""
+    direction: Direction | None = None
+    """For the channels that state none."""
+    low_battery: float | None = None
+    """In the unit of the `battery` channel. Unset: 3.4 for volts, 15 for percent."""
 
 
 class Channel(Section):
     unit: str = ""
     valid: tuple[float, float] | None = None
     limit: float | None = None
+    minimum: float | None = None
+    """A fixed limit from below."""
+    direction: Direction | None = None
+    least_effect: Annotated[float, Field(ge=0)] = 0.0
+    """The smallest departure from normal, in the channel's unit, that is worth a statistical alarm."""
+    scale: Literal["auto", "log", "linear"] = "auto"
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.valid and self.valid[0] >= self.valid[1]:
+            raise ValueError("valid must be [lowest, highest]")
+        if self.limit is not None and self.minimum is not None and self.minimum >= self.limit:
+            raise ValueError("minimum must be below limit")
+        return self
 
 
 class Rule(Section):
     name: str = "tiered"
     channel: str
-    tiers: tuple[tuple[int, float], ...] = ((1, 1.0), (2, 0.9), (3, 0.75))
+    tiers: Annotated[tuple[Tier, ...], Field(min_length=1)] = ((1, 1.0), (2, 0.9), (3, 0.75))
     window: Duration = 10 * MINUTE
-    repeats: int = 1
+    repeats: Annotated[int, Field(ge=1)] = 1
     within: Distance | None = None
 
 
@@ -30,3 +64,45 @@ class Watch(Section):
     detection: Detection = Detection()
     channels: dict[str, Channel] = {}  # noqa: RUF012
     rules: tuple[Rule, ...] = ()
+
+    @model_validator(mode="after")
+    def _rules_have_limits(self) -> Self:
+        for rule in self.rules:
+            channel = self.channel(rule.channel)
+            if channel.limit is None and channel.minimum is None:
+                raise ValueError(f"the rule {rule.name!r} needs a limit under [channels.{rule.channel}]")
+        return self
+
+    def channel(self, name: str) -> Channel:
+        return self.channels.get(name, _UNDECLARED)
+
+    def direction(self, name: str) -> Direction:
+        """Which way a channel is watched by the statistical detectors."""
+        if stated := self.channel(name).direction:
+            return stated
+        if name.lower() in _HOUSEKEEPING:
+            return "none"
+        return self.detection.direction or ("both" if _TWO_SIDED.search(name.lower()) else "rise")
+
+    @property
+    def all_rules(self) -> tuple[Rule, ...]:
+        """The stated rules, and the default tiers for each channel that has a limit and no rule."""
+        ruled = {rule.channel for rule in self.rules}
+        limited = (name for name, c in self.channels.items() if (c.limit, c.minimum) != (None, None))
+        return self.rules + tuple(Rule(channel=name) for name in limited if name not in ruled)
+
+    def lowest_tier(self, name: str) -> float | None:
+        """The lowest value of a channel that counts towards a rule's upper limit."""
+        limit = self.channel(name).limit
+        if limit is None:
+            return None
+        rules = (rule for rule in self.all_rules if rule.channel == name)
+        return min(tier_level(limit, share, 1) for rule in rules for _, share in rule.tiers)
+
+
+def tier_level(limit: float, share: float, sign: int) -> float:
+    """Where a tier begins: short of the limit by the rest of the share, from whichever side it is neared."""
+    return round(limit - sign * (1 - share) * abs(limit), 9)
+
+
+_UNDECLARED = Channel()
