@@ -1,0 +1,1 @@
+"""Each site's posterior probability of being raised."""
