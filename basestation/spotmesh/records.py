@@ -91,6 +91,11 @@ class Alarm:
     late: bool = False
     cleared: float | None = None
 
+    @property
+    def involved(self) -> tuple[str, ...]:
+        """The sites that more likely than not belong to it now."""
+        return tuple(part.site for part in self.evidence if part.membership >= 0.5) or self.sites
+
     def as_json(self) -> dict[str, Any]:
         times = {"opened": self.opened, "updated": self.updated, "cleared": self.cleared}
         return (
