@@ -1,0 +1,1 @@
+"""After an alarm: which hotspot comes first, and where each is heading."""

@@ -1,0 +1,217 @@
+"""Order items on several indicators without inventing weights (Patil and Taillie's cumulative rank frequencies)."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from spotmesh.errors import InputError, suggestion
+from spotmesh.triage.extensions import SAMPLES, count_ranks, sample_ranks
+from spotmesh.triage.posets import Order, alike, blocks, covers, dominance
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from spotmesh.files import Hints
+
+MAX_ITEMS = 2000
+MAX_WEIGHT_RATIO = 1000
+EXACT_STATES = 2**16
+"""Enough to count any 16 items exactly, and many more where few are incomparable."""
+_LATER_STATES = 2**11
+_QUANTILES = np.arange(1, 32) / 32 + 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    names: list[str]
+    """In the table's order, as are the rows of the arrays."""
+    above: Order
+    """`above[a, b]`: a is at least as bad as b on every indicator, and worse on one."""
+    tiers: list[list[int]]
+    """Rows, worst first. Those in one tier are tied."""
+    shares: NDArray[np.float64]
+    """The share of extensions in which each row takes each rank."""
+    counts: NDArray[Any]
+    """The same as counts out of `extensions`."""
+    extensions: int
+    """How many orders agree with every indicator or, unless `exact`, how many were sampled."""
+    exact: bool
+
+    @property
+    def order(self) -> list[str]:
+        return [self.names[row] for tier in self.tiers for row in tier]
+
+    @property
+    def ranks(self) -> dict[str, int]:
+        """1 is the worst. Tied items share a rank, and the next ranks are skipped: 1, 2, 2, 4."""
+        ranks: dict[str, int] = {}
+        for tier in self.tiers:
+            ranks |= dict.fromkeys((self.names[row] for row in tier), len(ranks) + 1)
+        return ranks
+
+    @property
+    def cumulative(self) -> dict[str, list[float]]:
+        """In how many extensions each item takes each rank or a more urgent one."""
+        totals = self.counts.cumsum(axis=1)
+        return dict(
+            zip(self.names, (totals if totals.dtype == object else totals.round(3)).tolist(), strict=True)
+        )
+
+    @property
+    def hasse(self) -> list[tuple[str, str]]:
+        return [(self.names[upper], self.names[lower]) for upper, lower in np.argwhere(covers(self.above))]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name)
+            for name in ("order", "ranks", "extensions", "exact", "cumulative", "hasse")
+        }
+
+
+def rank(
+    table: "str | PathLike[str] | DataFrame | Mapping[str, ArrayLike]",
+    *,
+    weights: Mapping[str, float] | None = None,
+    lower_is_worse: Collection[str] = (),
+    seed: int = 0,
+    hints: "Hints | None" = None,
+) -> Ranking:
+    """Rank a table's rows, worst first. Its first column names them, and higher is worse in the others.
+
+    A mapping from names to rows does as well; its indicators are called "1", "2" and so on. `weights` says how
+    much more an indicator matters than the others (1 each). They never overturn what all indicators agree on.
+    """
+    names, indicators, values = (
+        _from_mapping(table) if isinstance(table, Mapping) else _from_table(table, hints)
+    )
+    for name in (*(weights or {}), *lower_is_worse):
+        if name not in indicators:
+            raise InputError(f"there is no indicator {name!r}: {suggestion(name, indicators)}")
+    importance = np.array([(weights or {}).get(name, 1.0) for name in indicators], np.float64)
+    if not 0 < importance.max() <= importance.min() * MAX_WEIGHT_RATIO < np.inf:
+        raise InputError(f"weights must be above zero, and within {MAX_WEIGHT_RATIO} times one another")
+    values = values * [-1 if name in lower_is_worse else 1 for name in indicators]
+    return rank_rows(names, values, _urgency(values, importance), seed)
+
+
+def rank_rows(
+    names: Sequence[str],
+    values: NDArray[np.float64],
+    urgency: NDArray[np.float64] | None = None,
+    seed: int = 0,
+    states: int = EXACT_STATES,
+) -> Ranking:
+    """`rank` for checked arrays. Past `states` sets of items, extensions are sampled instead of counted."""
+    # Work in an order that the rows' values decide, so that shuffling a table cannot change a sampled answer.
+    rows = np.lexsort(values.T)
+    above, rng = dominance(values), np.random.default_rng(seed)
+    urgency = np.ones(len(rows)) if urgency is None else urgency
+    parts = [_Block(rows[part], above, urgency, rng, states) for part in _parts(above, rows)]
+    exact = all(part.extensions for part in parts)
+    extensions = prod(part.extensions for part in parts) if exact else SAMPLES
+    shares = np.zeros(above.shape)
+    whole = exact and np.ptp(urgency) == 0
+    counts, start = np.zeros(above.shape, object), 0
+    for part in parts:
+        place = (part.rows, slice(start, start := start + len(part.rows)))
+        shares[place] = part.shares
+        if whole:
+            counts[place] = part.tally * (extensions // part.extensions)
+    tiers = [sorted(tier) for part in parts for tier in part.tiers()]
+    if not whole:
+        counts = shares * min(extensions, 10**300)
+    return Ranking(list(names), above, tiers, shares, counts, extensions, exact)
+
+
+def _parts(above: Order, rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    return blocks(above[np.ix_(rows, rows)])
+
+
+class _Block:
+    """Items whose order among themselves is open, and how often each takes each rank."""
+
+    def __init__(
+        self,
+        rows: NDArray[np.intp],
+        above: Order,
+        urgency: NDArray[np.float64],
+        rng: np.random.Generator,
+        states: int,
+    ) -> None:
+        self.rows, self.above, self.urgency, self.rng = rows, above[np.ix_(rows, rows)], urgency[rows], rng
+        counted = (
+            count_ranks(self.above, self.urgency, states) if len(rows) > 1 else (1, np.ones((1, 1), object))
+        )
+        self.extensions, self.tally = counted or (0, sample_ranks(self.above, self.urgency, rng))
+        if self.tally.dtype != object:
+            # Neither sampling noise nor rounding may part items that stand alike.
+            label = alike(self.above, self.urgency)
+            sums = np.zeros(self.tally.shape)
+            np.add.at(sums, label, self.tally)
+            self.tally = sums[label] / np.bincount(label)[label, None]
+        self.shares = (self.tally / self.tally[0].sum()).astype(np.float64)
+
+    def tiers(self) -> list[list[int]]:
+        """Order the items by their cumulative curves, and repeat on that order until it is total."""
+        if len(self.rows) == 1:
+            return [self.rows.tolist()]
+        curves = (self.tally.cumsum(axis=1) / self.tally[0].sum()).astype(np.float64).round(13)
+        mean = curves.sum(axis=1).round(11)
+        if not self.extensions:
+            # Sampled curves cross by chance in their tails, so compare them where they are well known.
+            curves = -np.array([np.searchsorted(curve, _QUANTILES) for curve in curves], np.float64)
+        finer = dominance(np.column_stack([curves, mean]))
+        if finer.sum() <= self.above.sum():
+            return [self.rows[mean == tier].tolist() for tier in np.unique(mean)[::-1]]
+        parts = (_Block(part, finer, self.urgency, self.rng, _LATER_STATES) for part in blocks(finer))
+        return [self.rows[tier].tolist() for part in parts for tier in part.tiers()]
+
+
+def _urgency(values: NDArray[np.float64], importance: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A weight of w makes the worst item on that indicator w times as likely to come next as the mildest."""
+    exponent = np.zeros(len(values))
+    for column, weight in zip(values.T, importance / importance.min(), strict=True):
+        ordered = np.sort(column)
+        midrank = np.searchsorted(ordered, column) + np.searchsorted(ordered, column, "right") - 1
+        exponent += np.log(weight) * midrank / max(2 * len(values) - 2, 1)
+    # Past a millionfold, sums of urgencies would lose the smallest.
+    return np.exp(exponent * min(1, 14 / max(exponent.max(), 1))).round(9)
+
+
+def _from_mapping(rows: Mapping[str, ArrayLike]) -> tuple[list[str], list[str], NDArray[np.float64]]:
+    _check_size(len(rows))
+    try:
+        values = np.array(list(rows.values()), np.float64).reshape(len(rows), -1)
+    except (ValueError, TypeError):
+        values = np.empty(0)
+    if not values.size or not np.isfinite(values).all():
+        raise InputError("each name needs a number for every indicator")
+    return [str(name) for name in rows], [str(number + 1) for number in range(values.shape[1])], values
+
+
+def _from_table(
+    source: "str | PathLike[str] | DataFrame", hints: "Hints | None"
+) -> tuple[list[str], list[str], NDArray[np.float64]]:
+    from spotmesh.files import Hints, read_table  # pandas, which the console's ranking does without
+
+    table = read_table(source, hints or Hints())
+    if len(table.columns) < 2:
+        raise table.error("expected a column of names, then a column for each indicator")
+    _check_size(len(table))
+    first, *indicators = table.columns
+    names: dict[str, None] = {}
+    for row, name in enumerate(table.text(first)):
+        if name in names:
+            raise table.error(f"{name!r} names two rows", row)
+        names[name] = None
+    return list(names), indicators, np.column_stack([table.numbers(name) for name in indicators])
+
+
+def _check_size(items: int) -> None:
+    if not 1 <= items <= MAX_ITEMS:
+        raise InputError(f"ranking takes 1 to {MAX_ITEMS:,} items, not {items:,}")
