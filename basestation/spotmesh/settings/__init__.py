@@ -3,13 +3,12 @@
 from pathlib import Path
 
 from spotmesh.settings.console import Display
-from spotmesh.settings.detection import Watch
 from spotmesh.settings.loading import load_toml
 from spotmesh.settings.nodes import Fleet
 from spotmesh.settings.station import Operation
 
 
-class Settings(Watch, Operation, Fleet, Display):
+class Settings(Fleet, Operation, Display):
     """The whole file."""
 
 
