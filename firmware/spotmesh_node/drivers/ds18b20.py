@@ -1,0 +1,53 @@
+"""A DS18B20 temperature probe, in °C: one to a pin, with its own supply wire."""
+
+import struct
+import time
+
+from machine import Pin
+from onewire import OneWire
+
+_CONVERT, _READ_SCRATCHPAD = 0x44, 0xBE
+_CONVERSION_MS = 750
+_REFRESH_MS = 5000  # converting without a pause would warm the probe
+_POWER_ON = (85 * 16, 0x0C)  # a true 85 °C has 0x10 in the scratchpad's seventh byte
+
+
+class Driver:
+    def __init__(self, pin: int) -> None:
+        self._wire = OneWire(Pin(pin))
+        self._latest: dict[str, float] = {}
+        self._convert()
+
+    def poll(self) -> None:
+        age = time.ticks_diff(time.ticks_ms(), self._started)
+        if self._converting:
+            if age > _CONVERSION_MS:
+                self._latest, self._converting = {"temperature": self._fetch()}, False
+        elif not self._latest or age > _REFRESH_MS:
+            self._convert()
+
+    def read(self) -> "dict[str, float]":
+        latest, self._latest = self._latest, {}
+        return latest
+
+    def _command(self, command: int) -> None:
+        if not self._wire.reset():
+            raise OSError("no probe answers: check the wiring and the 4.7 kOhm pull-up")
+        self._wire.writebyte(OneWire.SKIP_ROM)
+        self._wire.writebyte(command)
+
+    def _convert(self) -> None:
+        self._command(_CONVERT)
+        self._started, self._converting = time.ticks_ms(), True
+
+    def _fetch(self) -> float:
+        self._command(_READ_SCRATCHPAD)
+        scratchpad = bytearray(9)
+        self._wire.readinto(scratchpad)
+        # A shorted line reads as zeros, whose CRC is right; five bits of the configuration are always set.
+        if self._wire.crc8(scratchpad) or scratchpad[4] & 0x1F != 0x1F:
+            raise OSError("the probe's answer is damaged")
+        sixteenths: int = struct.unpack_from("<h", scratchpad)[0]
+        if (sixteenths, scratchpad[6]) == _POWER_ON:
+            raise OSError("the probe lost power while it measured")
+        return sixteenths / 16
