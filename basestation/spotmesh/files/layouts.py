@@ -60,7 +60,8 @@ def _file_stem(table: Table) -> str:
 def _numeric_columns(table: Table, sites: Collection[str]) -> list[str]:
     times = {table.find(role) for role in ("time", "date", "clock", "received")}
     describing = {table.find(role) for role in _DESCRIBING if role not in "xy" or table.has("site")}
-    names, worded = [], []
+    names: list[str] = []
+    worded: list[str] = []
     for name in table.columns:
         if name in times or (name not in sites and (name in describing or simplified(name) in _NOT_MEASURED)):
             continue

@@ -142,7 +142,7 @@ class _Gathered:
         ):
             self._set_aside(table, name, picked & wrong, expected)
             picked &= ~wrong
-        part = shared | {"site": site, "channel": channel, "value": value}
+        part: dict[str, NDArray[Any]] = shared | {"site": site, "channel": channel, "value": value}
         self.parts.append(part if picked.all() else {name: column[picked] for name, column in part.items()})
 
     def _picked(self) -> list[int]:

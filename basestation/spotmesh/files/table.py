@@ -19,6 +19,7 @@ from spotmesh.files.numbers import MISSING, decimal_marks, doubtful, parse_numbe
 from spotmesh.files.roles import ROLES, simplified
 from spotmesh.files.times import CellError, from_wall_clock, numeric_times, parse_times, unix_seconds
 from spotmesh.files.writing import from_cell
+from spotmesh.text import canonical
 
 Source = str | PathLike[str] | pd.DataFrame
 Floats = NDArray[np.float64]
@@ -40,7 +41,7 @@ class Column:
     @classmethod
     def of(cls, name: str, values: "pd.Series[Any]") -> "Column":
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        cells = [cell.strip() if isinstance(cell, str) else cell_text(cell) for cell in distinct.tolist()]
+        cells = [canonical(cell) if isinstance(cell, str) else cell_text(cell) for cell in distinct.tolist()]
         text = np.where(pd.isna(distinct), "", np.array(cells, object))
         return cls(name, text, codes.astype(np.int32), distinct if distinct.dtype.kind in "iufM" else None)
 
@@ -237,7 +238,7 @@ def read_table(source: Source, hints: Hints = NO_HINTS) -> Table:
         return Table(None, data, np.zeros(len(frame), np.int64), hints)
     path = Path(source)
     grid = read_grid(path, hints.columns.values())
-    names = [from_cell(name.strip()) for name in grid.header]
+    names = [from_cell(canonical(name)) for name in grid.header]
     data = [Column.of(name, values) for name, (_, values) in zip(names, grid.body.items(), strict=True)]
     lines = grid.body.index.to_numpy(np.int64)
     for column in data if grid.separator else ():
@@ -248,7 +249,7 @@ def read_table(source: Source, hints: Hints = NO_HINTS) -> Table:
 
 
 def _tidied(table: Table) -> Table:
-    """Without empty rows and columns, comment lines, and the repeated headers of files that were joined."""
+    """Without empty rows and columns, comments, totals, and the repeated headers of joined files."""
     filled, heading = np.zeros(len(table), np.int32), np.ones(len(table), bool)
     for column in table.data:
         filled += (column.cells != "")[column.codes]
@@ -256,12 +257,18 @@ def _tidied(table: Table) -> Table:
     data = [column for column in table.data if column.name or (column.cells != "").any()]
     if len(data) > 1:
         first = data[0]
-        heading |= (filled == 1) & np.array([cell.startswith("#") for cell in first.cells], bool)[first.codes]
-    if len(data) == 2 and set(data[0].cells) & set(data[1].cells) - {data[0].name, data[1].name, ""}:
-        heading &= filled == 1  # in a list of edges, `a,b` may be a header and also join the sites a and b
+        heading |= (filled == 1) & np.array([cell.startswith(("#", "```")) for cell in first.cells], bool)[
+            first.codes
+        ]
+    if table.columns[:2] == ["a", "b"]:
+        heading &= filled == 1  # not a repeated header, but the edge that joins the sites a and b
     if data and not data[-1].name:
         row = int((data[-1].cells != "")[data[-1].codes].argmax())
         raise table.error("this row has more cells than the header: is a separator inside a value?", row)
     kept = (filled > 0) & ~heading
+    for row in np.flatnonzero(kept)[-1:]:
+        if re.fullmatch(r"(grand )?totals?:?|summe|sum|gesamt", data[0].cells[data[0].codes[row]].lower()):
+            kept[row] = False
+            table.notes.append(str(table.error("a row of totals was left out", row)))
     table = replace(table, data=data)
     return table if kept.all() else table.take(kept)

@@ -120,7 +120,8 @@ def _spelt_out(cells: list[str]) -> Floats:
     for layout in filter(None, ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", guessed, "mixed")):
         left = np.flatnonzero(np.isnan(seconds))
         seconds[left] = _seconds([cells[number] for number in left], layout)
-    return seconds + day_ends * DAY
+    seconds[day_ends] += DAY
+    return seconds
 
 
 def from_wall_clock(wall: Floats, zone: str, series: NDArray[np.int64]) -> Floats:
