@@ -32,7 +32,14 @@ class Network:
     @cached_property
     def xy(self) -> NDArray[np.float64]:
         """Positions on a plane, in metres."""
-        return project(self.coordinates) if self.geographic else self.coordinates
+        return self.to_xy(self.coordinates)
+
+    def to_xy(self, coordinates: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Any points on the plane of `xy`."""
+        return project(coordinates, self.coordinates) if self.geographic else coordinates
+
+    def to_coordinates(self, xy: NDArray[np.float64]) -> NDArray[np.float64]:
+        return _unproject(xy, self.coordinates) if self.geographic else xy
 
     @cached_property
     def neighbours(self) -> NDArray[np.int64]:
@@ -40,17 +47,32 @@ class Network:
         return neighbour_edges(self.xy) if self.edges is None else self.edges
 
 
-def project(lon_lat: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Metres east and north of the points' centre (azimuthal equidistant, so it holds across 180 degrees)."""
+def project(lon_lat: NDArray[np.float64], around: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
+    """Metres east and north of the centre of `around`, or of the points themselves.
+
+    The projection is azimuthal equidistant, so it holds across 180 degrees.
+    """
     lon, lat = np.radians(lon_lat).T
-    if not np.isfinite(lon + lat).any():
-        return lon_lat.copy()
-    lon0, lat0 = np.arctan2(np.nanmean(np.sin(lon)), np.nanmean(np.cos(lon))), np.nanmean(lat)
+    lon0, lat0 = _centre(lon_lat if around is None else around)
     east = np.cos(lat) * np.sin(lon - lon0)
     north = np.cos(lat0) * np.sin(lat) - np.sin(lat0) * np.cos(lat) * np.cos(lon - lon0)
     up = np.sin(lat0) * np.sin(lat) + np.cos(lat0) * np.cos(lat) * np.cos(lon - lon0)
     stretch = EARTH_RADIUS / np.sinc(np.arctan2(np.hypot(east, north), up) / np.pi)
     return np.column_stack([east * stretch, north * stretch])
+
+
+def _unproject(xy: NDArray[np.float64], around: NDArray[np.float64]) -> NDArray[np.float64]:
+    lon0, lat0 = _centre(around)
+    angle = np.hypot(*xy.T) / EARTH_RADIUS
+    east, north = xy.T * np.sinc(angle / np.pi) / EARTH_RADIUS
+    lat = np.arcsin(np.cos(angle) * np.sin(lat0) + north * np.cos(lat0))
+    lon = lon0 + np.arctan2(east, np.cos(angle) * np.cos(lat0) - north * np.sin(lat0))
+    return np.column_stack([(np.degrees(lon) + 180) % 360 - 180, np.degrees(lat)])
+
+
+def _centre(lon_lat: NDArray[np.float64]) -> tuple[float, float]:
+    lon, lat = np.radians(lon_lat[np.isfinite(lon_lat).all(axis=1)]).T
+    return (np.arctan2(np.sin(lon).sum(), np.cos(lon).sum()), lat.mean()) if len(lat) else (0.0, 0.0)
 
 
 def neighbour_edges(xy: NDArray[np.float64], nearest: int = 4) -> NDArray[np.int64]:

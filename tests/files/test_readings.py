@@ -229,7 +229,7 @@ def test_hints_settle_what_is_ambiguous(read):
 
 
 def test_an_export_keeps_its_order_of_arrival(read):
-    rows = "2026-01-02,b,1,2026-01-02,\n2026-01-01,a,2,2026-01-03,cached\n2026-01-02,a,3,2026-01-02,\n"
+    rows = "2026-01-02,b,1,2026-01-02,\n2026-01-01,a,2,2026-01-03,2\n2026-01-02,a,3,2026-01-02,\n"
     readings = read("time,site,value,received,flags\n" + rows).readings
     assert list(readings.value) == [1, 3, 2]
     assert list(readings.flags) == [0, 0, Flag.CACHED]

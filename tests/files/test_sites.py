@@ -5,7 +5,7 @@ import pytest
 
 from spotmesh import InputError
 from spotmesh.files import read_network
-from spotmesh.network import project
+from spotmesh.network import Network
 
 
 @pytest.fixture
@@ -72,5 +72,8 @@ def test_mistakes_name_their_line(read, sites, edges, message):
 
 
 def test_distances_hold_across_the_date_line():
-    west, east = project(np.array([[179.5, 0.0], [-179.5, 0.0]]))
+    network = Network(("west", "east"), np.array([[179.5, 0.0], [-179.5, 0.0]]))
+    west, east = network.xy
+    far = np.array([[-170.0, 40.0], [170.0, -5.0]])
+    np.testing.assert_allclose(network.to_coordinates(network.to_xy(far)), far)
     assert np.hypot(*(east - west)) == pytest.approx(111_195, abs=1)

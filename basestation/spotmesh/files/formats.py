@@ -127,10 +127,10 @@ def _workbook(path: Path, named: Collection[str]) -> Grid:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(_contents(path)))
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     except CalamineError as error:
         raise InputError(f"this is not a workbook: {error}", path) from None
-    if not sheets:
+    if not (sheets := [sheet for sheet in sheets if sheet.height]):
         raise InputError("the file is empty", path)
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     rows = [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]

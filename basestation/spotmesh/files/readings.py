@@ -20,7 +20,7 @@ from spotmesh.files.sites import positions
 from spotmesh.files.table import Source, Table, read_table
 from spotmesh.files.writing import from_cell
 from spotmesh.network import Network
-from spotmesh.records import Flag, Readings
+from spotmesh.records import Readings
 from spotmesh.units import count_of
 
 SENTINELS = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
@@ -106,9 +106,7 @@ class _Gathered:
             received = table.times("received", missing=True)
             facts["received"] = np.where(np.isnan(received), time, received)
             if table.has("flags"):
-                facts["flags"] = np.array([_flags(cell) for cell in table["flags"].cells], np.uint8)[
-                    table["flags"].codes
-                ]
+                facts["flags"] = np.nan_to_num(table.numbers("flags", missing=True)).astype(np.uint8)
         position, geographic = positions(table)
         if position is not None and np.isfinite(position).any():
             if self.geographic not in (None, geographic):
@@ -214,8 +212,3 @@ def _by_name(numbers: dict[str, int], used: NDArray[np.int32]) -> tuple[tuple[st
     renumbered = np.zeros(len(numbers), np.int32)
     renumbered[[numbers[name] for name in names]] = np.arange(len(names))
     return names, renumbered[used]
-
-
-def _flags(cell: str) -> int:
-    """An export's flags: their names, in any order."""
-    return sum(flag for name, flag in Flag.__members__.items() if name in cell.upper())
