@@ -1,10 +1,8 @@
 """What the benchmarks share: their options, timers, and one way to print a figure."""
 
 import argparse
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +10,15 @@ from pathlib import Path
 
 SHARED = Path(__file__).parents[2] / "shared"
 """The public data sets and scorers, kept beside the checkout."""
+
+# A child's peak memory starts from its parent's, so a small process stands between the benchmark and the job.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+code = subprocess.call(sys.argv[1:])
+print("\\0", time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(code)
+"""
 
 
 @dataclass(frozen=True)
@@ -57,13 +64,7 @@ def command(*arguments: object) -> Run:
 
 
 def python(*arguments: object) -> Run:
-    with tempfile.TemporaryFile("w+") as output:
-        began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, process.args)
-        output.seek(0)
-        return Run(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output.read())
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    output, _, usage = subprocess.check_output(launch, text=True).rpartition("\0")
+    seconds, peak = map(float, usage.split())
+    return Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), output)

@@ -192,6 +192,7 @@ def test_a_long_log_survives_a_broken_line_and_names_it(read):
         ('time,site,value\n2026-01-01,a,1\n2026-01-02,"a,1\n', "line 3: a quotation mark"),
         ("time,site,value\n2026-02-30,a,1\n", "line 2: time is '2026-02-30'"),
         ("time,site,value\n2026-13-01,a,1\n", "line 2: time is"),
+        ("time,site,value\n10:30 03/04/2026,a,1\n", "line 2: time is"),
         ("time,site,value\n10:30,a,1\n", "line 2: time is"),
         ("time,site,value\nnow,a,1\n", "line 2: time is"),
         ("time,site,value\n2026-01-01 10:30 BST,a,1\n", "line 2: time is"),

@@ -19,7 +19,9 @@ _ZONED = re.compile(
     rf"(.*\d(?::\d\d|T\d{{3,}})[\d:.,]*(?: ?[AaPp][Mm])?) ?"
     rf"(?:(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?|({'|'.join(_ZONES)}|z))(?: \(.*\))?"
 )
-_YEAR_LAST = re.compile(r"(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(?!\d),?(.*)")
+_YEAR_LAST = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)(?!\d),?(.*)")
+# A forgiving parser would guess at a missing year, and at the order of a day and month that are both numbers.
+_GUESSWORK = re.compile(r"\d{4}-(1[3-9]|[2-9]\d)|.*(?<![\d:./-])\d\d?[ ./-]+\d\d?[ ./-]+\d\d")
 _WITH_YEAR = re.compile(r"\d{4}.*[\s./-]\w|\w[\s.,/-].*\d{4}|\d[ -][A-Za-z]{3,}[ -]\d\d")
 _COMPACT = {4: "%Y", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
@@ -46,9 +48,11 @@ def parse_times(cells: NDArray[np.object_], date_order: str | None) -> tuple[Flo
             size = _ZONES[zone.upper()] * HOUR if zone else int(hours) * HOUR + int(minutes or 0) * MINUTE
             walls[number], offsets[number] = wall, -size if sign == "-" else size
     seconds = _seconds(walls, "ISO8601")
-    if len(left := np.flatnonzero(np.isnan(seconds))):
-        spelt = _year_first(walls, date_order)
-        seconds[left] = _spelt_out([spelt[number] for number in left])
+    if np.isnan(seconds).any():
+        walls = _year_first(walls, date_order)
+        seconds = _seconds(walls, "ISO8601")
+        left = np.flatnonzero(np.isnan(seconds))
+        seconds[left] = _spelt_out([walls[number] for number in left])
     return seconds - np.nan_to_num(offsets), np.isnan(offsets)
 
 
@@ -79,15 +83,19 @@ def unix_seconds(moments: pd.DatetimeIndex) -> Floats:
 
 def _year_first(cells: list[str], order: str | None) -> list[str]:
     """Rewrite 03/04/2026 as 2026-04-03. A day above 12 anywhere in the column settles the order."""
-    dates = {number: match for number, cell in enumerate(cells) if (match := _YEAR_LAST.fullmatch(cell))}
-    order = order or _date_order(dates)
-    rewritten = list(cells)
-    for number, match in dates.items():
+    parts = [cell.partition(" ") for cell in cells]
+    first = {parts[number][0]: number for number in reversed(range(len(parts)))}
+    dates = {number: match for date, number in first.items() if (match := _YEAR_LAST.fullmatch(date))}
+    order = order or _date_order(dict(sorted(dates.items())))
+    rewritten = {}
+    for match in dates.values():
         day, month = (match[1], match[2]) if order == "dmy" else (match[2], match[1])
         century = "" if len(match[3]) == 4 else "20" if match[3] < "69" else "19"
         # An impossible month must not reach a parser that would swap it with the day.
-        rewritten[number] = f"{century}{match[3]}-{month:0>2}-{day:0>2}{match[4]}" if int(month) <= 12 else ""
-    return rewritten
+        rewritten[match[0]] = (
+            f"{century}{match[3]}-{month:0>2}-{day:0>2}{match[4]}" if int(month) <= 12 else "?"
+        )
+    return [rewritten.get(date, date) + space + clock for date, space, clock in parts]
 
 
 def _date_order(dates: dict[int, re.Match[str]]) -> str:
@@ -110,10 +118,7 @@ def _spelt_out(cells: list[str]) -> Floats:
     """Month names, AM and PM, and the hour 24. The layouts run from the fastest to the most forgiving."""
     day_ends = np.array([re.search(r"[ T]24:00(:00)?$", cell) is not None for cell in cells])
     cells = [re.sub(r"(?<=:\d\d),(?=\d)", ".", re.sub(r"[ T]24:00(:00)?$", "", cell)) for cell in cells]
-    cells = [
-        cell if _WITH_YEAR.search(cell) and not re.match(r"\d{4}-(1[3-9]|[2-9]\d)", cell) else ""
-        for cell in cells
-    ]
+    cells = [cell if _WITH_YEAR.search(cell) and not _GUESSWORK.match(cell) else "" for cell in cells]
     with warnings.catch_warnings(action="ignore"):
         guessed = guess_datetime_format(next(filter(None, cells), ""))
     seconds = np.full(len(cells), np.nan)
