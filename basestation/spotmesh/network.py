@@ -46,6 +46,12 @@ class Network:
         """The user's edges, or else those that the positions imply."""
         return neighbour_edges(self.xy) if self.edges is None else self.edges
 
+    @cached_property
+    def edge_lengths(self) -> NDArray[np.float64]:
+        """The length of each of `neighbours`: the user's, or else the straight line."""
+        straight: NDArray[np.float64] = np.hypot(*np.diff(self.xy[self.neighbours], axis=1)[:, 0].T)
+        return straight if self.lengths is None else np.where(np.isnan(self.lengths), straight, self.lengths)
+
 
 def project(lon_lat: NDArray[np.float64], around: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
     """Metres east and north of the centre of `around`, or of the points themselves.
