@@ -1,0 +1,159 @@
+"""A scan's result as one page: what was found, where, and how it compares with chance."""
+
+from os import PathLike
+
+import numpy as np
+
+from spotmesh.reports.page import Section, write_page
+from spotmesh.reports.scan_charts import chance_chart, tree_chart
+from spotmesh.reports.sitemap import Group, Path, site_map
+from spotmesh.scanning import Cluster, Result
+from spotmesh.units import count_of
+
+LEVEL = 0.05
+MOST_OUTLINED = 6
+MOST_NAMED = 12
+MOST_SITE_ROWS = 2000
+
+
+def write_scan_report(path: str | PathLike[str], result: Result, title: str) -> None:
+    placed = bool(np.isfinite(result.network.coordinates).any())
+    sections = [
+        _map(result) if placed else Section("Map", "The table gives no coordinates, so there is no map."),
+        _clusters(result),
+        _membership(result) if placed else None,
+        _chance(result),
+        _tree(result),
+        _sites(result),
+        Section("Notes", " ".join(result.notes)) if result.notes else None,
+    ]
+    write_page(path, title, [section for section in sections if section], _finding(result))
+
+
+def _stands_out(cluster: Cluster) -> bool:
+    if cluster.p_value is not None:
+        return cluster.p_value <= LEVEL
+    return cluster.probability is not None and cluster.probability >= 1 - LEVEL
+
+
+def _shown(result: Result) -> list[tuple[int, Cluster]]:
+    """The best cluster, and the others that stand out, each with its rank."""
+    ranked = enumerate(result.clusters, 1)
+    return [(rank, cluster) for rank, cluster in ranked if rank == 1 or _stands_out(cluster)][:MOST_OUTLINED]
+
+
+def _number(value: float | None) -> str:
+    if value is None or np.isnan(value):
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _evidence(cluster: Cluster) -> str:
+    if cluster.p_value is not None:
+        return f"p = {cluster.p_value:.3g}"
+    return "not tested" if cluster.probability is None else f"probability {cluster.probability:.2f}"
+
+
+def _finding(result: Result) -> str:
+    how = (
+        f"Method {result.method}, model {result.model}, {count_of(len(result.network.sites), 'site')}, "
+        f"{count_of(len(result.null_statistics), 'replicate')}."
+    )
+    if not result.clusters:
+        return f"No cluster was found. {how}"
+    best, found = result.clusters[0], sum(map(_stands_out, result.clusters))
+    verdict = f"{count_of(found, 'cluster')} {'stands' if found == 1 else 'stand'} out from chance. "
+    if not found:
+        verdict = (
+            "" if best.p_value is None else f"No cluster stands out from chance at the {LEVEL:.0%} level. "
+        )
+    amount = f"{_number(best.observed)} cases" if result.counts else f"a mean of {_number(best.observed)}"
+    return (
+        f"{verdict}The strongest holds {count_of(len(best.sites), 'site')}, with {amount} where "
+        f"{_number(best.expected)} would be expected ({_evidence(best)}). {how}"
+    )
+
+
+def _map(result: Result) -> Section:
+    with np.errstate(all="ignore"):
+        values = result.observed / result.expected if result.counts else result.observed
+    groups, outlines = [], []
+    for rank, cluster in _shown(result):
+        name = f"Cluster {rank} ({_evidence(cluster)})"
+        groups.append(Group(name, cluster.sites, outline=not cluster.polygons))
+        outlines += [Path(name, ring, closed=True) for polygon in cluster.polygons for ring in polygon]
+    label = "Observed / expected" if result.counts else "Value"
+    figure = site_map(result.network, values, label, groups, outlines)
+    return Section("Map", "Drag to move about, and point at a site for its name.", figure)
+
+
+def _membership(result: Result) -> Section | None:
+    if result.membership is None or not any(map(_stands_out, result.clusters)):
+        return None
+    meaning = "The chance that each site is raised."
+    if kept := result.confidence_set:
+        outlines = count_of(len(kept.zones), "outline")
+        meaning = f"Of the {outlines} in the {kept.level:.0%} confidence set, the share that hold each site."
+    figure = site_map(result.network, result.membership, "Membership", scale=(0, 1))
+    return Section("How sure each site is to belong", meaning, figure)
+
+
+def _clusters(result: Result) -> Section | None:
+    rows = [_cluster_row(result, rank, cluster) for rank, cluster in enumerate(result.clusters, 1)]
+    if not rows:
+        return None
+    columns = [name for name in rows[0] if any(row[name] for row in rows)]
+    return Section("Clusters", table=(columns, [[row[name] for name in columns] for row in rows]))
+
+
+def _cluster_row(result: Result, rank: int, cluster: Cluster) -> dict[str, str]:
+    names = [_name(result, site) for site in cluster.sites[:MOST_NAMED].tolist()]
+    more = f" and {len(cluster.sites) - len(names):,} more" if len(cluster.sites) > len(names) else ""
+    steps = [result.steps[step] for step in (cluster.start, cluster.end) if step is not None]
+    return {
+        "Rank": str(rank),
+        "Size": f"{len(cluster.sites):,}",
+        "Period": " to ".join(steps),
+        "Observed": _number(cluster.observed),
+        "Expected": _number(cluster.expected),
+        "Relative risk": _number(cluster.relative_risk),
+        "LLR": _number(cluster.llr),
+        "p": _number(cluster.p_value),
+        "Probability": _number(cluster.probability),
+        "Sites": ", ".join(names) + more,
+    }
+
+
+def _name(result: Result, site: int) -> str:
+    network = result.network
+    return network.names.get(network.sites[site], network.sites[site])
+
+
+def _chance(result: Result) -> Section | None:
+    if not (len(result.null_statistics) and result.clusters):
+        return None
+    marks = {f"Cluster {rank}": cluster.statistic for rank, cluster in _shown(result)}
+    text = "The best score of each replicate. A cluster's p is the share of them that reach its line."
+    return Section("Against chance", text, chance_chart(result.null_statistics, marks))
+
+
+def _tree(result: Result) -> Section | None:
+    if (tree := result.tree()) is None or len(tree.parent) < 2:
+        return None
+    text = (
+        "Each branch is a connected zone as the level falls: tips are local peaks, and junctions are merges."
+    )
+    return Section("Upper level set tree", text, tree_chart(tree, lambda site: _name(result, site)))
+
+
+def _sites(result: Result) -> Section | None:
+    rows = [
+        [rank, _name(result, site), _number(result.observed[site]), _number(result.expected[site])]
+        + ([] if result.membership is None else [f"{result.membership[site]:.2f}"])
+        for rank, cluster in _shown(result)
+        for site in cluster.sites[:MOST_SITE_ROWS].tolist()
+    ]
+    columns = ["Cluster", "Site", "Observed", "Expected"] + ["Membership"] * (result.membership is not None)
+    cut = any(len(cluster.sites) > MOST_SITE_ROWS for _, cluster in _shown(result))
+    text = f"The first {MOST_SITE_ROWS:,} of each. --json lists them all." if cut else ""
+    return Section("Sites in the clusters", text, table=(columns, rows)) if rows else None
