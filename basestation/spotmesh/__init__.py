@@ -7,7 +7,7 @@ from spotmesh.errors import InputError
 
 # Loaded on first use, so that the command starts without numba and pandas.
 _HOMES = {
-    "scan": "spotmesh.scanning",
+    "scan": "spotmesh.files.scans",
     "replay": "spotmesh.detection",
     "backtest": "spotmesh.planning.backtest",
     "place": "spotmesh.planning.placement",

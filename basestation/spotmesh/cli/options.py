@@ -32,3 +32,7 @@ Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="ROLE=NAME", help="Name a column: site=Messstelle.", rich_help_panel=_TABLES),
 ]
+
+# They make a `spotmesh.parallel.Workers`.
+Threads = Annotated[int | None, Option(min=1, help="Default: one for each core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over a dask cluster.")]

@@ -18,7 +18,7 @@ class Likelihood(NamedTuple):
     weight: float
     """Of all sites."""
     fewest: float = -inf
-    """The least y that a high zone may have."""
+    """Cases in a high zone, or values in any zone."""
 
 
 @inline
@@ -87,4 +87,5 @@ def score(model: Likelihood, side: float, y: float, w: float, best: float) -> fl
     # Rounding must not make a cluster of a zone that is exactly as expected.
     if side * excess <= 1e-11 * (w * model.mean if model.kind != NORMAL else w):
         return 0.0
-    return 0.0 if side > 0 and y < model.fewest else gain(model, y, w)
+    too_few = w < model.fewest if model.kind in (NORMAL, GAMMA) else side > 0 and y < model.fewest
+    return 0.0 if too_few else gain(model, y, w)

@@ -1,0 +1,74 @@
+"""From the zones of all families to the clusters that are reported."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+
+import numpy as np
+
+from spotmesh.scanning.compiled import Floats, Integers
+from spotmesh.scanning.layout import Layout
+from spotmesh.scanning.likelihood import gain
+from spotmesh.scanning.monte_carlo import Trial
+from spotmesh.scanning.options import Options
+from spotmesh.scanning.outline import Outliner
+from spotmesh.scanning.result import Cluster
+from spotmesh.scanning.sample import Sample
+from spotmesh.scanning.zones import Family, Scale, Zone, best_first
+
+
+def separate_zones(
+    families: Sequence[Family], trial: Trial, cells: int, outliner: Outliner | None
+) -> Iterator[Zone]:
+    """The best zone, then the best that overlaps none before it, and so on."""
+    taken = np.zeros(cells, bool)
+
+    def scale_from(first: int) -> Scale:
+        def scale(gains: Floats, classes: Integers) -> Floats:
+            return trial.scale(gains, first + classes)
+
+        return scale
+
+    firsts = np.cumsum([0] + [family.classes for family in families[:-1]]).tolist()
+    streams = [family.zones(scale_from(first), taken) for family, first in zip(families, firsts, strict=True)]
+    for zone in best_first(streams, taken):
+        redrawn = outliner.redraw(zone, taken) if outliner else zone
+        taken[zone.cells] = taken[redrawn.cells] = True
+        yield redrawn
+
+
+def describe(zone: Zone, sample: Sample, layout: Layout, trial: Trial, options: Options) -> Cluster:
+    y, w, observed, expected = (
+        float(part[zone.cells].sum()) for part in (sample.y, sample.w, sample.observed, sample.expected)
+    )
+    llr = float(sample.llr(np.array(gain(sample.likelihood, y, w))))
+    step, site = np.divmod(zone.cells, sample.sites)
+    if layout.absent is not None:
+        step, site = step[~layout.absent[site]], site[~layout.absent[site]]
+    over_time, per = sample.steps > 1, 1.0 if sample.values is None else w
+    p_value = trial.p_value(zone.statistic)
+    return Cluster(
+        sites=np.flatnonzero(np.bincount(site)),
+        llr=llr,
+        p_value=p_value,
+        statistic=float(zone.statistic) if trial.standardised else llr,
+        observed=observed / per,
+        expected=expected / per,
+        relative_risk=_relative_risk(sample, observed, expected),
+        direction="high" if zone.side > 0 else "low",
+        centre=zone.centre,
+        radius=zone.radius,
+        start=int(step[0]) if over_time else None,
+        end=int(step[-1]) if over_time else None,
+        slices=tuple(np.split(site, np.flatnonzero(np.diff(step)) + 1)) if over_time else None,
+        recurrence=1 / p_value if options.prospective and p_value else None,
+        gumbel_p=trial.gumbel_p(zone.statistic) if options.gumbel else None,
+    )
+
+
+def _relative_risk(sample: Sample, observed: float, expected: float) -> float | None:
+    if sample.values is not None:
+        return None
+    if sample.model == "expectation":
+        return observed / expected
+    total = float(sample.y.sum())
+    return observed / expected * (total - expected) / (total - observed) if observed < total else inf

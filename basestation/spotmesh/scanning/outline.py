@@ -1,0 +1,6 @@
+class Outliner:
+    posterior = None
+
+    def __init__(self, *a): ...
+    def redraw(self, zone, taken):
+        return zone

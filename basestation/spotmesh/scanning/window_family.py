@@ -1,0 +1,117 @@
+"""The scan over growing windows and, over time, the cylinders that they make with each interval."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from spotmesh.parallel import Workers
+from spotmesh.scanning.compiled import Flags, Floats, Indices, Integers
+from spotmesh.scanning.nulls import Null, in_pieces
+from spotmesh.scanning.sample import Sample
+from spotmesh.scanning.window_scores import best_windows, fill_lanes, raise_lanes
+from spotmesh.scanning.windows import Block, Circles, Paths, grow_all
+from spotmesh.scanning.zones import Limits, Scale, Zone
+
+_LANE_BYTES = 48 * 2**20
+
+
+class WindowFamily:
+    classes = 1
+
+    def __init__(
+        self,
+        sample: Sample,
+        growth: Circles | Paths,
+        limits: Limits,
+        sides: tuple[float, ...],
+        workers: Workers,
+    ) -> None:
+        self.sample, self.growth, self.sides, self.workers = sample, growth, sides, workers
+        self.blocks = grow_all(growth, workers)
+        self.places = len(growth.weight)
+        self.skipped = limits.steps - limits.longest if limits.prospective else 0
+        self.steps = limits.steps - self.skipped
+        ends = [self.steps] if limits.prospective else range(1, self.steps + 1)
+        lengths = range(limits.shortest, limits.longest + 1)
+        self.intervals = [(end - length, end) for length in lengths for end in ends if length <= end]
+        self.w = self._by_place(sample.w)
+        # Single precision is twice as fast, and its sums of counts round back to the exact ones. It will not do
+        # for huge counts, nor for the gamma model, which tells tiny values apart.
+        self.precision = np.float64 if sample.model == "gamma" or sample.y.sum() > 5e6 else np.float32
+        lane = self.places * (self.steps + 1) * np.dtype(self.precision).itemsize
+        self.batch = int(np.clip(_LANE_BYTES // lane // 64 * 64, 16, 256))
+
+    def _by_place(self, cells: Floats) -> Floats:
+        """[step, place]"""
+        steps = cells.reshape(-1, self.sample.sites)[self.skipped :]
+        return np.array([np.bincount(self.growth.place, step, self.places) for step in steps])
+
+    def _over_intervals(self, steps: Floats) -> Iterator[Floats]:
+        """The sum of the steps of each interval."""
+        for begin, end in self.intervals:
+            yield steps[begin:end].sum(axis=0) if end - begin > 1 else steps[begin]
+
+    def maxima(self, null: Null, first: int, count: int) -> Floats:
+        batches = range(first, first + count, self.batch)
+        return np.concatenate([self._batch(null, at, min(self.batch, first + count - at)) for at in batches])[
+            :, None
+        ]
+
+    def _batch(self, null: Null, first: int, count: int) -> Floats:
+        model = self.sample.likelihood
+        # Whole vectors, so that no lane is left to a scalar loop.
+        best = np.zeros(-(-count // 64) * 64 if self.batch >= 64 else count)
+        lanes = np.zeros((self.steps, self.places + 1, len(best)), self.precision)
+        expected = model.mean * self.sample.w
+        for offset, draws in in_pieces(null, first, count, max(1, len(expected) // 8)):
+            fill_lanes(draws, expected, self.growth.place, offset, lanes)
+        lanes[:, :, count:] = lanes[:, :, :1]
+        for excess, w in zip(self._over_intervals(lanes), self._over_intervals(self.w), strict=True):
+            for side in self.sides:
+                signed = excess if side > 0 else -excess
+                for block in self.blocks:
+                    raise_lanes(block, model, side, signed, w, best)
+        return best[:count]
+
+    @cached_property
+    def _best(self) -> tuple[Floats, Integers]:
+        """Each centre's best gain, and that window's size and label (its interval and side)."""
+        best, found = np.zeros(self.places), np.zeros((self.places, 2), np.int64)
+
+        def search(y: Floats, block: Block) -> None:
+            for number, sums in enumerate(
+                zip(self._over_intervals(y), self._over_intervals(self.w), strict=True)
+            ):
+                for which, side in enumerate(self.sides):
+                    best_windows(block, self.sample.likelihood, side, *sums, 2 * number + which, best, found)
+
+        self.workers.map(search, self._by_place(self.sample.y), self.blocks)
+        return best, found
+
+    def observed(self) -> Floats:
+        return np.array([self._best[0].max()])
+
+    def members(self, centre: int) -> Indices:
+        first, start, members = self.blocks[centre // (len(self.blocks[0].start) - 1)]
+        return members[start[centre - first] : start[centre - first + 1]]
+
+    def zones(self, scale: Scale, taken: Flags) -> Iterator[Zone]:
+        """SaTScan's rule: each centre's best window, unless it shares a site with a better one."""
+        (best, found), place, sites = self._best, self.growth.place, self.sample.sites
+        statistics, used = scale(best, np.zeros(len(best), np.int64)), np.zeros(self.places, bool)
+        used[place[np.flatnonzero(taken) % sites]] = True
+        for centre in np.argsort(-best, kind="stable")[: np.count_nonzero(best)].tolist():
+            if used[centre] or used[members := self.members(centre)[: found[centre, 0]]].any():
+                continue
+            (begin, end), side = self.intervals[found[centre, 1] // 2], self.sides[found[centre, 1] % 2]
+            steps = np.arange(begin, end)[:, None] + self.skipped
+            cells = (steps * sites + np.flatnonzero(np.isin(place, members))).ravel()
+            yield Zone(
+                cells,
+                side,
+                statistics[centre],
+                int((place == centre).argmax()),
+                self.growth.radius(centre, members),
+            )
+            used[place[np.flatnonzero(taken) % sites]] = True
