@@ -1,11 +1,15 @@
 """The bodies of the frames that carry no samples: status, time, and the station's orders."""
 
 from spotmesh_protocol.frames import TAG_SIZE
+from spotmesh_protocol.samples import scaled
 from spotmesh_protocol.signing import KEY_SIZE, Signer
 from spotmesh_protocol.wire import Malformed, pack_numbers, put, take, unpack_numbers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
     from spotmesh_protocol.samples import Position
 
     Threshold = tuple[int, int, int]
@@ -30,6 +34,8 @@ STATUS_FIELDS = (
     "failing",  # a bit for each channel that gave no value
     "gateway",
 )
+VERSIONS = STATUS_FIELDS[4:7]
+"""The fields that confirm each of frames.ORDERS."""
 MOST_WAYPOINTS = 16
 SALT_SIZE = 8
 
@@ -81,6 +87,19 @@ class Sampling:
     def pack(self) -> bytes:
         numbers = [self.setup, self.interval_ms, self.fast_ms, self.hold_ms, self.confirm]
         return pack_numbers(numbers + [number for threshold in self.thresholds for number in threshold])
+
+
+def sampling_of(stated: "dict[str, Any]", setup: int, channels: "Sequence[tuple[str, int]]") -> Sampling:
+    """From the "sampling" table of a node's configuration. Thresholds of channels it lacks are left out."""
+    thresholds = [
+        (index, scaled(on, decimals), scaled(off, decimals))
+        for index, (name, decimals) in enumerate(channels)
+        for channel, on, off in stated.get("thresholds", ())
+        if channel == name
+    ]
+    interval = stated["interval_ms"]
+    fast, hold = stated.get("fast_ms", interval), stated.get("hold_ms", 0)
+    return Sampling(setup, interval, fast, hold, stated.get("confirm", 1), thresholds)
 
 
 def unpack_sampling(content: bytes) -> Sampling:

@@ -16,15 +16,21 @@ if TYPE_CHECKING:
 DATED, ESTIMATED, UNDATED = 0, 1, 2
 
 MOST_CHANNELS = 16
-LARGEST_VALUE = 1 << 52
 MOST_SAMPLES = 48
 """To a run, which bounds the memory that a node needs to read one."""
 
+_LARGEST = 1 << 53
 _MISSING, _MOVED, _ANCHORED = 1, 2, 16
 
 
 class UnknownAnchor(Malformed):
     """The run leaves out a position that the reader does not have."""
+
+
+def scaled(value: float, decimals: int) -> int:
+    """A reading as it is sent: a whole number of its last decimal kept."""
+    number: int = round(value * 10**decimals)
+    return max(-_LARGEST, min(_LARGEST, number))
 
 
 def pack(samples: "list[Sample]", limit: int, anchor: "Position | None" = None) -> tuple[bytes, int]:
@@ -82,6 +88,10 @@ def unpack(body: bytes, anchor: "Position | None" = None) -> "list[Sample]":
         step += unfold(mark >> 2)
         time += step
     raise Malformed("too many samples")
+
+
+def first_sequence(body: bytes) -> int:
+    return take(body, take(body, 0)[1])[0]
 
 
 def _check(position: "Position") -> int:

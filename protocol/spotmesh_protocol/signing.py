@@ -18,7 +18,7 @@ class Signer:
         return sha256(self._outer + sha256(self._inner + message).digest()).digest()
 
     def signed(self, message: bytes, tag: bytes) -> bool:
-        """Whether `tag` begins the message's digest. The time taken does not tell how much of it was right."""
+        """Whether `tag` begins the message's digest. The time taken does not tell how much was right."""
         return bool(tag) and sha256(self.digest(message)[: len(tag)]).digest() == sha256(tag).digest()
 
     def veil(self, salt: bytes, secret: bytes) -> bytes:
