@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SecretStr, model_validator
 
 from spotmesh.errors import suggestion
 from spotmesh.settings.detection import Watch, tier_level
@@ -56,7 +56,7 @@ class Radio(Section):
 
 class Wifi(Section):
     ssid: Annotated[str, Field(min_length=1, max_length=32)]
-    password: Annotated[str, Field(max_length=64, repr=False)] = ""
+    password: Annotated[SecretStr, Field(max_length=64)] = SecretStr("")
 
 
 class Fleet(Watch):

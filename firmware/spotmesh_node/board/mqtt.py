@@ -98,11 +98,11 @@ class MqttClient:
         return True
 
     def _secure(self) -> None:
-        import tls
+        import ssl
 
-        context = tls.SSLContext(tls.PROTOCOL_TLS_CLIENT)
-        context.verify_mode = tls.CERT_REQUIRED
-        context.load_verify_locations(self._broker["ca"].encode())
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.verify_mode = ssl.CERT_REQUIRED  # type: ignore[attr-defined]  # the stubs omit it
+        context.load_verify_locations(cadata=self._broker["ca"].encode())
         host = self._broker["host"]
         self._socket = context.wrap_socket(self._socket, server_hostname=host, do_handshake_on_connect=False)
 

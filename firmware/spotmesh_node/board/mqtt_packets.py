@@ -57,7 +57,7 @@ class PacketReader:
         self._skipping = 0
 
     def feed(self, data: bytes) -> "list[tuple[int, bytes]]":
-        """The kind of each whole packet, with the payload of a PUBLISH. Long and retained ones are passed over."""
+        """Each whole packet's kind, with a PUBLISH's payload. Long and retained ones are passed over."""
         self._buffer += data
         packets: list[tuple[int, bytes]] = []
         while True:

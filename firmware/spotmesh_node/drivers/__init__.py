@@ -36,6 +36,7 @@ class Sensor:
         self.channels: list[str] = [output[0] for output in config["outputs"]]
         self.warm_up_ms: int = config["warm_up_ms"]
         self.problem: str | None = None
+        self.warming = False
         self._config = config
         self._driver: Any = None
         self._open()

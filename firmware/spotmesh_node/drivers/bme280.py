@@ -41,7 +41,7 @@ class Driver:
         }
 
     def _read(self, register: int, length: int) -> bytes:
-        return self._bus.readfrom_mem(self._address, register, length)
+        return bytes(self._bus.readfrom_mem(self._address, register, length))
 
     def _fine_temperature(self, raw: int) -> float:
         t1, t2, t3 = self._t

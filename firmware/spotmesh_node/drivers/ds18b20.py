@@ -16,6 +16,7 @@ class Driver:
     def __init__(self, pin: int) -> None:
         self._wire = OneWire(Pin(pin))
         self._latest: dict[str, float] = {}
+        self._converting = False
         self._convert()
 
     def poll(self) -> None:

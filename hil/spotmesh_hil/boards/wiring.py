@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Callable
 from dataclasses import dataclass
+from random import Random
 
 from spotmesh.settings.nodes import Fleet
 from spotmesh_hil.boards import parts
@@ -51,6 +52,19 @@ class Wiring:
             self.serial[node.gps.rx] = parts.Gps()
         if node.battery:
             self.volts[node.battery.pin] = 3.9 / node.battery.divider
+
+    def stir(self, draw: Random) -> None:
+        """Give the sensors the noise without which a station would call them stuck."""
+        for pin, volts in self.volts.items():
+            self.volts[pin] = volts + draw.gauss(0, 0.001)
+        for part in self.serial.values():
+            if isinstance(part, parts.Sds011 | parts.Pms5003):
+                part.pm25, part.pm10 = draw.randint(6, 10), draw.randint(12, 18)
+        for chip in self.i2c.values():
+            pressure, temperature, humidity = (raw + draw.randint(-16, 16) for raw in chip.raw)
+            chip.raw = (pressure, temperature, humidity)
+        for probe in self.probes.values():
+            probe.temperature = draw.gauss(11.5, 0.1)
 
     def microvolts(self, pin: int) -> int:
         if pin not in _ADC1 and self._radio.on:

@@ -7,8 +7,13 @@ import vfs
 
 from . import host, machine, onewire, time, wireless
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _BLOCK, _BLOCKS = 4096, 512
 _COUNT, _SIZE, _ERASE = 4, 5, 6
+_ERASED = b"\xff" * 512
 
 
 class _Flash:
@@ -30,16 +35,14 @@ class _Flash:
         return _BLOCKS if operation == _COUNT else _BLOCK if operation == _SIZE else 0
 
 
-_ERASED = b"\xff" * 512
-
-
 def _mount() -> None:
     flash = _Flash()
+    littlefs: Any = vfs.VfsLfs2  # the stubs take it for an abstract class
     try:
-        filesystem = vfs.VfsLfs2(flash)
+        filesystem = littlefs(flash)
     except OSError:
-        vfs.VfsLfs2.mkfs(flash)
-        filesystem = vfs.VfsLfs2(flash)
+        littlefs.mkfs(flash)
+        filesystem = littlefs(flash)
     vfs.umount("/")
     vfs.mount(filesystem, "/")
     os.chdir("/")

@@ -1,0 +1,59 @@
+"""The files that go onto a board, compiled with mpy-cross."""
+
+import re
+import subprocess
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mpy_cross
+
+from spotmesh.errors import InputError
+from spotmesh.flashing.config import module_of
+
+Image = dict[str, bytes]
+"""Each file's path on the board, and its content."""
+
+PACKAGES = ("spotmesh_protocol", "spotmesh_node")
+CONFIG, MAIN = "spotmesh.json", "main.py"
+MAIN_SOURCE = b"from spotmesh_node.board.main import run\n\nrun()\n"
+
+
+def firmware() -> Image:
+    image = {}
+    for package in PACKAGES:
+        spec = find_spec(package)
+        assert spec
+        assert spec.origin
+        folder = Path(spec.origin).parent
+        for source in sorted(folder.rglob("*.py")):
+            name = source.relative_to(folder.parent).as_posix()
+            image[f"lib/{name.removesuffix('.py')}.mpy"] = compiled(source, name)
+    return image
+
+
+def own_drivers(station: Path, files: Iterable[str]) -> Image:
+    image = {}
+    for file in files:
+        source = station / file
+        if not re.search(rb"\bDriver\b", source.read_bytes()):
+            raise InputError("a driver file needs a class named Driver", source)
+        image[f"lib/{module_of(file).replace('.', '/')}.mpy"] = compiled(source, source.name)
+    return image
+
+
+def compiled(source: Path, name: str) -> bytes:
+    """`name` is what tracebacks call the file."""
+    with TemporaryDirectory() as folder:
+        output = Path(folder, "out.mpy")
+        arguments = ("-o", str(output), "-s", name, str(source.absolute()))
+        with mpy_cross.run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as compiler:
+            complaint = compiler.communicate()[0].decode(errors="replace").strip()
+        if compiler.returncode:
+            line = re.search(r"line (\d+)", complaint)
+            cause = complaint.rpartition("\n")[2]
+            raise InputError(
+                f"MicroPython cannot compile this: {cause}", source, int(line[1]) if line else None
+            )
+        return output.read_bytes()
