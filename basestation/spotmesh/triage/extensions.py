@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from spotmesh.triage.posets import Order, covers, levels
 
-CHAINS, BURN_IN, DRAWS = 200, 25, 50
+CHAINS, BURN_IN, DRAWS = 200, 30, 100
 SAMPLES = CHAINS * DRAWS
 
 

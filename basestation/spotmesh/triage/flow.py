@@ -25,9 +25,7 @@ class Downstream:
 class Flow:
     def __init__(self, network: Network, edges: list[list[int]]) -> None:
         self.sites = network.sites
-        lengths = np.hypot(*np.diff(network.xy[np.array(edges)], axis=1)[:, 0].T)
-        if network.lengths is not None:
-            lengths = np.where(np.isfinite(network.lengths), network.lengths, lengths)
+        lengths = network.edge_lengths
         self.measured = bool(np.isfinite(lengths).all())
         self.below: list[list[tuple[int, float]]] = [[] for _ in self.sites]
         self.above: list[list[int]] = [[] for _ in self.sites]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from statistics import median
 
 from spotmesh.network import Network
 
@@ -76,27 +77,33 @@ def _pieces(sites: Sites, around: list[set[int]]) -> list[Sites]:
 
 def _link(number: int, pieces: list[Sites], active: list[Life], around: list[set[int]]) -> list[Life]:
     """Give each piece to the hotspot that shares most with it, and return those that begin here."""
-    links = []
+    links = _links(pieces, active, around)
+    closest: dict[Life | Sites, int] = {}
+    parents: dict[Sites, Life] = {}
+    heirs: dict[Sites, Life] = {}
+    for shared, life, piece in links:
+        parents.setdefault(piece, life)
+        # A crumb must not carry on a hotspot whose bulk went elsewhere, nor take over one that came from elsewhere.
+        fitting = 3 * shared >= max(closest.setdefault(life, shared), closest.setdefault(piece, shared))
+        if fitting and life.last < number and piece not in heirs:
+            life.slices[number], life.merged_into, heirs[piece] = piece, None, life
+    born = {piece: Life({number: piece}, parents.get(piece)) for piece in pieces if piece not in heirs}
+    for _, life, piece in links:
+        if life.last == number - 1 and life.merged_into is None:
+            life.merged_into = heirs.get(piece) or born[piece]
+    return list(born.values())
+
+
+def _links(pieces: list[Sites], active: list[Life], around: list[set[int]]) -> list[tuple[int, Life, Sites]]:
+    """How much each hotspot shares with each piece near it, the most first. One that has merged comes last."""
     owner = {site: index for index, piece in enumerate(pieces) for site in _halo(piece, around)}
-    for age, life in enumerate(active):
+    links = []
+    for life in active:
         before = life.slices[life.last]
         near = _halo(before, around)
-        for index in {owner[site] for site in near if site in owner}:
-            piece = pieces[index]
-            links.append((life.merged_into is not None, -len(before & piece), -len(near & piece), age, index))
-    heirs: dict[int, Life] = {}
-    parents: dict[int, Life] = {}
-    for *_, age, index in sorted(links):
-        life = active[age]
-        parents.setdefault(index, life)
-        if life.last < number and index not in heirs:
-            life.slices[number], life.merged_into, heirs[index] = pieces[index], None, life
-    for *_, age, index in sorted(links):
-        if active[age].last == number - 1 and active[age].merged_into is None:
-            active[age].merged_into = heirs[index]
-    return [
-        Life({number: piece}, parents.get(index)) for index, piece in enumerate(pieces) if index not in heirs
-    ]
+        for index in sorted({owner[site] for site in near if site in owner}):
+            links.append((1 + len(before & pieces[index]) + len(near & pieces[index]), life, pieces[index]))
+    return sorted(links, key=lambda link: (link[1].merged_into is not None, -link[0]))
 
 
 def _without_flicker(lives: list[Life]) -> list[Life]:
@@ -124,6 +131,5 @@ def _without_flicker(lives: list[Life]) -> list[Life]:
 
 
 def _is_flicker(life: Life, host: Life) -> bool:
-    own = sum(map(len, life.slices.values()))
-    beside = sum(len(host.slices.get(number, ())) for number in life.slices)
-    return len(life.slices) < LASTING or own < SUBSTANTIAL * beside
+    own, usual = (median(map(len, hotspot.slices.values())) for hotspot in (life, host))
+    return len(life.slices) < LASTING or own < SUBSTANTIAL * usual

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from spotmesh.errors import InputError, suggestion
 from spotmesh.triage.extensions import SAMPLES, count_ranks, sample_ranks
 from spotmesh.triage.posets import Order, alike, blocks, covers, dominance
+from spotmesh.units import count_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -65,6 +66,31 @@ class Ranking:
     @property
     def hasse(self) -> list[tuple[str, str]]:
         return [(self.names[upper], self.names[lower]) for upper, lower in np.argwhere(covers(self.above))]
+
+    @property
+    def summary(self) -> str:
+        if not self.exact:
+            return f"From a sample of {self.extensions:,} orders in which none comes before one that outranks it."
+        count = count_of(self.extensions, "order") if self.extensions < 10**12 else "the many orders"
+        return f"Counted exactly over {count} in which none comes before one that outranks it."
+
+    def table(self) -> tuple[Sequence[str], list[Sequence[object]]]:
+        """Column names and rows, for people."""
+        ranks, rows = self.ranks, list[Sequence[object]]()
+        for row in (row for tier in self.tiers for row in tier):
+            low, high = np.searchsorted(self.shares[row].cumsum(), [0.05, 0.95]) + 1
+            name, first = self.names[row], f"{self.shares[row, 0]:.0%}"
+            rows.append(
+                (
+                    ranks[name],
+                    name,
+                    first,
+                    f"{low} to {high}",
+                    self.above[row].sum(),
+                    self.above[:, row].sum(),
+                )
+            )
+        return ("Rank", "Name", "Comes first", "Usual ranks", "Outranks", "Outranked by"), rows
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -122,7 +148,8 @@ def rank_rows(
         shares[place] = part.shares
         if whole:
             counts[place] = part.tally * (extensions // part.extensions)
-    tiers = [sorted(tier) for part in parts for tier in part.tiers()]
+    mean_rank = (shares @ np.arange(len(rows))).round(9)
+    tiers = [sorted(tier, key=lambda row: (mean_rank[row], row)) for part in parts for tier in part.tiers()]
     if not whole:
         counts = shares * min(extensions, 10**300)
     return Ranking(list(names), above, tiers, shares, counts, extensions, exact)
