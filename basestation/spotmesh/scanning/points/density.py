@@ -1,13 +1,12 @@
 """How densely the cases would lie if they followed the baseline."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from scipy.special import pdtrc
 
-Floats = NDArray[np.float64]
+from spotmesh.scanning.compiled import Flags, Floats, Integers
 
 WIDTH_NEIGHBOUR = 5
 """A baseline point's kernel reaches as far as this neighbour, so a town does not smear into its fields."""
@@ -21,7 +20,7 @@ STRAGGLER = 1.7
 LEAST_POINTS = 4
 
 
-def nearest(tree: KDTree, points: Floats, count: int) -> tuple[Floats, NDArray[np.int64]]:
+def nearest(tree: KDTree, points: Floats, count: int) -> tuple[Floats, Integers]:
     """Distances to the nearest points and their indices, a row a point even where there is only one."""
     distance, index = tree.query(points, min(count, tree.n))
     return distance.reshape(len(points), -1), index.reshape(len(points), -1)
@@ -60,7 +59,7 @@ class Crowding:
         self.usual *= self._scale
         self.crowded = self._crowded()
 
-    def _crowded(self) -> NDArray[np.bool_]:
+    def _crowded(self) -> Flags:
         # A point's own first case is given, so it is no evidence.
         others = self.cases[self.neighbours].sum(axis=1) - 1
         expected = self.usual * np.pi * self.distance[:, -1] ** 2
@@ -70,17 +69,17 @@ class Crowding:
         """Cases per unit of area that the baseline explains."""
         return self._scale * self._intensity(points)
 
-    def spacing(self, members: NDArray[np.int64]) -> float:
+    def spacing(self, members: Integers) -> float:
         """The side of the square that each of these case points typically has to itself."""
         return float(np.median(self.distance[members, -1]) * np.sqrt(np.pi / (CROWD - 4 / 3)))
 
-    def tight(self, members: NDArray[np.int64]) -> NDArray[np.int64]:
+    def tight(self, members: Integers) -> Integers:
         """The members without the stragglers, which are crowded only by the edge of the crowd."""
         third = self.distance[members, min(3, self.distance.shape[1] - 1)]
         return members[third <= STRAGGLER * self.spacing(members)]
 
 
-def groups(count: int, pairs: NDArray[np.int64], least: int) -> list[NDArray[np.int64]]:
+def groups(count: int, pairs: Integers, least: int) -> list[Integers]:
     """The connected groups, of at least `least` points, that the pairs make."""
     graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(count, count))
     labels = connected_components(graph, directed=False)[1]

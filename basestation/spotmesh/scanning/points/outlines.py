@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from contourpy import FillType, contour_generator
-from numpy.typing import NDArray
 from scipy import ndimage
 
-from spotmesh.scanning.points.density import Floats
+from spotmesh.scanning.compiled import Floats, Integers
 
 Polygon = list[Floats]
 """Closed rings of (x, y): the outer one anticlockwise, then its holes."""
@@ -18,10 +17,10 @@ MOST_CELLS = 400
 
 
 @dataclass(frozen=True)
-class Zone:
+class Region:
     """A candidate hotspot. Only those that are reported pay for an outline."""
 
-    sites: NDArray[np.int64]
+    sites: Integers
     outline: Callable[[], list[Polygon]]
 
 
@@ -35,7 +34,7 @@ class Raster:
         self.shape = tuple(np.ceil((high - self.low) / self.cell).astype(int) + 2)
         self.points: Floats = self.low + self.cell * np.indices(self.shape).reshape(2, -1).T
 
-    def holds(self, depth: Floats, xy: Floats) -> NDArray[np.int64]:
+    def holds(self, depth: Floats, xy: Floats) -> Integers:
         """Which of the points lie in the region."""
         at = ndimage.map_coordinates(depth, ((xy - self.low) / self.cell).T, order=1, cval=-1.0)
         return np.flatnonzero(at > 0)

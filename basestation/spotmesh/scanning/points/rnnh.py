@@ -5,12 +5,12 @@ clusters join those that are only a few of their own spacings apart.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from spotmesh.scanning.points.density import LEAST_POINTS, Crowding, Floats, groups
-from spotmesh.scanning.points.outlines import Raster, Zone
+from spotmesh.scanning.compiled import Floats, Integers
+from spotmesh.scanning.points.density import LEAST_POINTS, Crowding, groups
+from spotmesh.scanning.points.outlines import Raster, Region
 
 # In the cluster's spacings.
 GAP = 3.0
@@ -19,12 +19,12 @@ MARGIN = 0.45
 """How far the true edge lies beyond the outermost cases."""
 
 
-def rnnh(xy: Floats, cases: Floats, baseline: Floats) -> list[Zone]:
+def rnnh(xy: Floats, cases: Floats, baseline: Floats) -> list[Region]:
     crowding = Crowding(xy, cases, baseline)
-    return [_zone(xy, crowding, members) for members in clusters(crowding)]
+    return [_region(xy, crowding, members) for members in clusters(crowding)]
 
 
-def clusters(crowding: Crowding) -> list[NDArray[np.int64]]:
+def clusters(crowding: Crowding) -> list[Integers]:
     """Groups of case points, as indices into `crowding.points`."""
     own, rank = np.nonzero(crowding.crowded[:, None] & crowding.crowded[crowding.neighbours])
     pairs = np.column_stack([own, crowding.neighbours[own, rank]])
@@ -43,7 +43,7 @@ def clusters(crowding: Crowding) -> list[NDArray[np.int64]]:
     return [np.concatenate([first[number] for number in group]) for group in second]
 
 
-def _zone(xy: Floats, crowding: Crowding, members: NDArray[np.int64]) -> Zone:
+def _region(xy: Floats, crowding: Crowding, members: Integers) -> Region:
     """What is left around the members when every empty circle of radius GAP is cut away."""
     spacing, points = crowding.spacing(members), crowding.points[members]
     raster = Raster(points, GAP * spacing, spacing / 3)
@@ -57,4 +57,6 @@ def _zone(xy: Floats, crowding: Crowding, members: NDArray[np.int64]) -> Zone:
             crowding.intensity(raster.points[gaps.ravel()]) * spacing**2 / crowding.cases[members].mean()
         )
         depth[gaps] = np.minimum(depth[gaps], 1 - explained)
-    return Zone(np.union1d(raster.holds(depth, xy), crowding.sites[members]), lambda: raster.polygons(depth))
+    return Region(
+        np.union1d(raster.holds(depth, xy), crowding.sites[members]), lambda: raster.polygons(depth)
+    )

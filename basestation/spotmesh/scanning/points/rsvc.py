@@ -7,13 +7,13 @@ where the baseline is dense, so that the cases there lie far apart and fall outs
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.svm import OneClassSVM
 
-from spotmesh.scanning.points.density import CROWD, LEAST_POINTS, Crowding, Floats, groups, nearest
-from spotmesh.scanning.points.outlines import Polygon, Raster, Zone
+from spotmesh.scanning.compiled import Floats, Integers
+from spotmesh.scanning.points.density import CROWD, LEAST_POINTS, Crowding, groups, nearest
+from spotmesh.scanning.points.outlines import Polygon, Raster, Region
 
 WIDEST = 3.5
 """The kernel's width where there is no baseline, in spacings of the crowded cases."""
@@ -33,7 +33,7 @@ def kernel(a: Floats, a_variance: Floats, b: Floats, b_variance: Floats) -> Floa
 class Sphere:
     """With k(x, x) = 1 the smallest sphere is the one-class SVM's solution."""
 
-    def __init__(self, crowding: Crowding, members: NDArray[np.int64]) -> None:
+    def __init__(self, crowding: Crowding, members: Integers) -> None:
         self._crowding, self.spacing = crowding, crowding.spacing(members)
         self._cases_per_point = crowding.cases[members].mean()
         points, variance = crowding.points, self._variance(crowding.usual)
@@ -56,7 +56,7 @@ class Sphere:
         return np.concatenate(sums) - LEVEL
 
 
-def rsvc(xy: Floats, cases: Floats, baseline: Floats) -> list[Zone]:
+def rsvc(xy: Floats, cases: Floats, baseline: Floats) -> list[Region]:
     crowding = Crowding(xy, cases, baseline)
     if crowding.crowded.sum() < LEAST_POINTS:
         return []
@@ -73,12 +73,12 @@ def rsvc(xy: Floats, cases: Floats, baseline: Floats) -> list[Zone]:
     if long.any():
         joined[long] = sphere.depth(points[pairs[long]].mean(axis=1)) > 0
     return [
-        Zone(inside[group], partial(_outline, sphere, points, group))
+        Region(inside[group], partial(_outline, sphere, points, group))
         for group in groups(len(points), pairs[joined], LEAST_POINTS)
     ]
 
 
-def _outline(sphere: Sphere, inside: Floats, group: NDArray[np.int64]) -> list[Polygon]:
+def _outline(sphere: Sphere, inside: Floats, group: Integers) -> list[Polygon]:
     raster = Raster(inside[group], WIDEST * sphere.spacing, sphere.spacing / 4)
     depth = sphere.depth(raster.points)
     theirs = ~np.isin(KDTree(inside).query(raster.points)[1], group)
