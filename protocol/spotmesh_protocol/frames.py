@@ -10,8 +10,8 @@ VERSION = 1
 
 # To the station, in the order in which relays serve them.
 URGENT, STATUS, ROUTINE, BACKLOG = 1, 2, 3, 4
-# To a node. The last three are orders.
-ACK, TIME, SETTINGS, WAYPOINTS, KEYS = 8, 9, 10, 11, 12
+# To a node. HEARD stands in for ACK while the station cannot write to its disk.
+ACK, HEARD, TIME, SETTINGS, WAYPOINTS, KEYS = 8, 9, 10, 11, 12, 13
 ORDERS = (SETTINGS, WAYPOINTS, KEYS)
 
 HEADER_SIZE, TAG_SIZE = 3, 8

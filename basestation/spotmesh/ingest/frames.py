@@ -98,18 +98,25 @@ class FrameReceiver:
         self._stamps |= batch.stamps
         batch.ledgers, batch.stamps = {}, {}
 
-    def acknowledge(self, batch: Batch, now: float | None) -> list[Reply]:
-        """The answers to a batch that is on disk. `now` is None while the station's clock is wrong."""
-        self.accept(batch)
+    def acknowledge(self, batch: Batch, now: float | None, stored: bool = True) -> list[Reply]:
+        """The answers to a batch that is on disk. `now` is None while the station's clock is wrong.
+
+        If it could not be `stored`, the answers make nodes keep their samples but go on sending new ones.
+        """
+        if stored:
+            self.accept(batch)
+        kind = frames.ACK if stored else frames.HEARD
         answers: list[tuple[Hashable, bytes]] = []
         for route, signer, frame, received in batch.to_answer:
             node, tag = frames.node_of(frame), frames.tag_of(frame)
             if frames.kind_of(frame) != frames.STATUS:
-                answers.append((route, frames.seal(signer, frames.ACK, node, tag)))
+                answers.append((route, frames.seal(signer, kind, node, tag)))
                 continue
             # The node takes this for the middle of the round trip, so the wait for the disk must not skew it.
             middle = 0 if now is None else round((received + now) * 500)
-            body = messages.pack_time(tag, middle, self._ledgers[node].stored.stop())
+            body = messages.pack_time(
+                tag, middle, (batch.ledgers.get(node) or self._ledgers[node]).stored.stop()
+            )
             answers.append((route, frames.seal(signer, frames.TIME, node, body)))
         self._courier.heard(batch.routes, batch.versions)
         if batch.routes and now is not None:

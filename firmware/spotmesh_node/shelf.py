@@ -1,0 +1,148 @@
+"""Samples on flash, oldest first, in files of one erase block.
+
+A file is a format byte and then records: length, count, a run of samples as in a frame, and a checksum.
+"""
+
+from binascii import crc32
+
+from spotmesh_protocol.frames import UP_BODY
+from spotmesh_protocol.ranges import Ranges
+from spotmesh_protocol.samples import MOST_SAMPLES, UNDATED, first_sequence, pack, unpack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from spotmesh_node.ports import Storage
+    from spotmesh_protocol.samples import Sample
+
+FILE_SIZE = 4096
+_FORMAT = b"\x01"
+_MOST_EDGES = 64
+
+
+class Shelf:
+    def __init__(self, storage: "Storage", prefix: str) -> None:
+        self._storage, self._prefix = storage, prefix
+        names = [name[len(prefix) :] for name in storage.names() if name.startswith(prefix)]
+        self.files = sorted(int(name) for name in names if name.isdigit())
+        self._done = Ranges()
+        self._cursor = 1
+        """Where in the oldest file the records start that are not wholly done."""
+        self._room = 0
+        """In the newest file."""
+
+    def survey(self) -> tuple[int, int, int]:
+        """At boot: how many samples there are, a sequence past them all, and the last one's running time."""
+        total, last = 0, b""
+        for number in self.files:
+            data, end = self._read(number), 1
+            for end, count, last in _records(data, 1):  # noqa: B007
+                total += count
+            if number == self.files[-1] and data:
+                self._room = FILE_SIZE - end
+                if end < len(data):
+                    self._mend(number, data[:end])
+        if not last:
+            return 0, 0, 0
+        sample = unpack(last)[-1]
+        return total, sample[0] + 1, sample[1] if sample[2] == UNDATED else 0
+
+    def append(self, samples: "list[Sample]") -> int:
+        """Write the first samples in one go, and return how many."""
+        data, written = b"", 0
+        while written < len(samples) and len(data) < FILE_SIZE // 2:
+            body, count = pack(samples[written:], UP_BODY)
+            record = bytes((len(body), count)) + body
+            data, written = data + record + _checksum(record), written + count
+        room, self._room = self._room, 0  # if the write fails, nothing may follow what it left behind
+        if len(data) > room:
+            number = self.files[-1] + 1 if self.files else 0
+            self._storage.write(self._name(number), _FORMAT + data)
+            self.files.append(number)
+            room = FILE_SIZE - 1
+        else:
+            self._storage.append(self._name(self.files[-1]), data)
+        self._room = room - len(data)
+        return written
+
+    def oldest(self) -> "int | None":
+        """The first sequence that is not done. Files are removed as they are found to hold no more."""
+        while self.files:
+            for end, count, body in _records(self._read(self.files[0]), self._cursor):
+                first = first_sequence(body)
+                for sequence in range(first, first + count):
+                    if sequence not in self._done:
+                        self._done.add(0, sequence)
+                        return sequence
+                self._cursor = end
+            self._remove_oldest()
+        return None
+
+    def peek(self, before: int) -> "list[Sample]":
+        """A frame's worth or so of the oldest samples that are not done and lie below a sequence."""
+        oldest = self.oldest()
+        samples: list[Sample] = []
+        if oldest is not None and oldest < before:
+            for _, _, body in _records(self._read(self.files[0]), self._cursor):
+                samples += [one for one in unpack(body) if one[0] < before and one[0] not in self._done]
+                if len(samples) >= MOST_SAMPLES or first_sequence(body) >= before:
+                    break
+        return samples
+
+    def finish(self, start: int, stop: int) -> None:
+        """The station has these."""
+        if self.files:
+            self._done.add(start, stop)
+            self.oldest()
+            if len(self._done.edges) > _MOST_EDGES:
+                del self._done.edges[-2:]  # forgotten samples are only sent once more
+
+    def drop_oldest(self) -> tuple[int, int]:
+        """Give up a file. Returns how many samples that loses, and a sequence past them."""
+        lost = stop = 0
+        for _, count, body in _records(self._read(self.files[0]), self._cursor):
+            stop = first_sequence(body) + count
+            lost += sum(sequence not in self._done for sequence in range(stop - count, stop))
+        self._remove_oldest()
+        return lost, stop
+
+    def _remove_oldest(self) -> None:
+        number, self._cursor = self.files.pop(0), 1
+        if not self.files:
+            self._done, self._room = Ranges(), 0
+        try:
+            self._storage.remove(self._name(number))
+        except OSError:
+            pass  # it is sent again after the next boot
+
+    def _mend(self, number: int, intact: bytes) -> None:
+        """Cut off a record that a power cut tore, so that more can follow."""
+        try:
+            self._storage.write(self._name(number), intact)
+        except OSError:
+            self._room = 0
+
+    def _name(self, number: int) -> str:
+        return self._prefix + str(number)
+
+    def _read(self, number: int) -> bytes:
+        try:
+            return self._storage.read(self._name(number)) or b""
+        except OSError:
+            return b""
+
+
+def _checksum(record: bytes) -> bytes:
+    return crc32(record).to_bytes(4, "big")
+
+
+def _records(data: bytes, at: int) -> "Iterator[tuple[int, int, bytes]]":
+    """The end, count and body of each sound record. After damage it looks for the next one byte by byte."""
+    while at < len(data):
+        end = at + data[at] + 6
+        if data[end - 4 : end] == _checksum(data[at : end - 4]):
+            yield end, data[at + 1], data[at + 2 : end - 4]
+            at = end
+        else:
+            at += 1
