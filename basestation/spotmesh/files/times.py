@@ -116,7 +116,7 @@ def _date_order(dates: dict[int, re.Match[str]]) -> str:
 
 def _spelt_out(cells: list[str]) -> Floats:
     """Month names, AM and PM, and the hour 24. The layouts run from the fastest to the most forgiving."""
-    day_ends = np.array([re.search(r"[ T]24:00(:00)?$", cell) is not None for cell in cells])
+    day_ends = np.array([re.search(r"[ T]24:00(:00)?$", cell) is not None for cell in cells], bool)
     cells = [re.sub(r"(?<=:\d\d),(?=\d)", ".", re.sub(r"[ T]24:00(:00)?$", "", cell)) for cell in cells]
     cells = [cell if _WITH_YEAR.search(cell) and not _GUESSWORK.match(cell) else "" for cell in cells]
     with warnings.catch_warnings(action="ignore"):
