@@ -15,6 +15,8 @@ lint: | $(UV)
 	$(RUN) --group lint ruff check .
 	$(RUN) --group lint ruff format --check .
 	$(RUN) --group lint --group test mypy
+	$(UV) pip install --quiet --target .tools/esp32-stubs micropython-esp32-stubs==1.29.0.post1
+	$(RUN) --group lint mypy --config-file firmware/mypy.ini
 	$(RUN) --group lint lint-imports
 
 wheel: | $(UV)
