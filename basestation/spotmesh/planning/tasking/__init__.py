@@ -1,0 +1,5 @@
+"""Where a mobile node, or a person with a handheld, should sample next."""
+
+from spotmesh.planning.tasking.survey import Place, Survey, places_for_alarm, task
+
+__all__ = ["Place", "Survey", "places_for_alarm", "task"]

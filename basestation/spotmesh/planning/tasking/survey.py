@@ -1,0 +1,194 @@
+"""`spotmesh.task`: from samples, or from an alarm, to the next places."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spotmesh.errors import InputError
+from spotmesh.network import Network
+from spotmesh.planning.tasking.ratings import Floats, Ground, Ratings, box_around, ground_of
+from spotmesh.planning.tasking.route import choose_route, legs
+from spotmesh.records import Alarm
+
+MOST_PLACES = 100
+MOST_CANDIDATES = 2000
+FEWEST_TO_SCAN = 8
+
+
+@dataclass(frozen=True)
+class Place:
+    coordinates: tuple[float, float]
+    """As in `Network.coordinates`."""
+    geographic: bool
+    membership: float
+    """The chance that it lies in the hotspot."""
+    leg: float
+    """Metres from the place before, or from the start."""
+    reason: str
+    site: str | None = None
+    """Its name, if it was picked from a list."""
+
+    def as_json(self) -> dict[str, Any]:
+        position = dict(zip(("lon", "lat") if self.geographic else ("x", "y"), self.coordinates, strict=True))
+        return position | {name: getattr(self, name) for name in ("membership", "leg", "reason", "site")}
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    places: list[Place]
+    """In the order to visit."""
+    samples: Network
+    membership: Floats
+    """The rating of each sample."""
+    area: Floats
+    """The lower and upper corner of the ground considered, on the plane of `samples.xy`."""
+    _ratings: Ratings = field(repr=False)
+
+    def chance_at(self, coordinates: ArrayLike) -> Floats:
+        """That each point lies in the hotspot. Its outline is where this is one half."""
+        return self._ratings.chance(self.samples.to_xy(np.asarray(coordinates, np.float64).reshape(-1, 2)))
+
+    @property
+    def travel(self) -> float:
+        return sum(place.leg for place in self.places)
+
+    def as_json(self) -> dict[str, Any]:
+        ratings = dict(zip(self.samples.sites, self.membership.round(3).tolist(), strict=True))
+        return {
+            "places": [place.as_json() for place in self.places],
+            "travel": self.travel,
+            "membership": ratings,
+        }
+
+
+def task(
+    samples: Network,
+    values: ArrayLike | None = None,
+    *,
+    membership: ArrayLike | None = None,
+    count: int = 5,
+    start: ArrayLike | None = None,
+    travel: float | None = None,
+    area: ArrayLike | None = None,
+    candidates: Network | None = None,
+    direction: str = "high",
+    seed: int = 0,
+) -> Survey:
+    """Propose up to `count` places on a way of at most `travel` metres from `start`.
+
+    The samples' `values` are scanned for a hotspot, unless you give each one's `membership` rating. Places lie in
+    the `area` (two opposite corners), by default around the hotspot; on the samples' edges, if they have any; or
+    among the `candidates`. Points are given as in `Network.coordinates`.
+    """
+    if not 0 <= count <= MOST_PLACES or not (travel is None or travel > 0):
+        raise InputError(f"ask for up to {MOST_PLACES} places, and a travel limit above zero")
+    given = np.asarray(membership if values is None else values, np.float64)
+    if given.shape != (len(samples.sites),) or (values is None) == (membership is None):
+        raise InputError("give a value, or else a membership rating, for each sample")
+    if not (usable := np.isfinite(given) & np.isfinite(samples.xy).all(axis=1)).any():
+        raise InputError("no sample has both a position and a value")
+    rating = np.where(usable, given, 0) if values is None else _rate(samples, given, usable, direction, seed)
+    xy, members = samples.xy[usable], rating[usable] >= 0.5
+    box = box_around(xy, members | ~members.any()) if area is None else _box(samples, area)
+    ground = ground_of(box, xy, members)
+    ratings = Ratings(xy, rating[usable], ground)
+    options, names = _options(samples, candidates, ground, box)
+    if candidates is None and options is not ground.xy:
+        ground = Ground(
+            options, np.ones(len(options))
+        )  # along pipes and rivers, the land between is no concern
+    origin = None if start is None else _on_plane(samples, start, 1, "the start")[0]
+    route = choose_route(ratings, ground, options, count, origin, travel or np.inf)
+    stops = zip(
+        route, ratings.chance(options[route]).tolist(), legs(options[route], origin).tolist(), strict=True
+    )
+    places = []
+    for row, chance, leg in stops:
+        east, north = samples.to_coordinates(options[[row]])[0].round(6 if samples.geographic else 2).tolist()
+        reason = _reason(chance) if members.any() else "no hotspot yet: the least known ground"
+        places.append(
+            Place((east, north), samples.geographic, round(chance, 2), round(leg, 1), reason, names.get(row))
+        )
+    return Survey(places, samples, rating, box, ratings)
+
+
+def places_for_alarm(
+    alarm: Alarm,
+    network: Network,
+    count: int = 5,
+    start: ArrayLike | None = None,
+    travel: float | None = None,
+) -> list[Place]:
+    """The places that would best outline an alarm's hotspot. None where its sites have no positions."""
+    membership = np.zeros(len(network.sites))
+    for site, rating in (
+        dict.fromkeys(alarm.involved, 1.0) | {e.site: e.membership for e in alarm.evidence}
+    ).items():
+        if site in network.index:
+            membership[network.index[site]] = rating
+    if not (np.isfinite(network.xy).all(axis=1) & (membership >= 0.5)).any():
+        return []
+    return task(network, membership=membership, count=count, start=start, travel=travel).places
+
+
+def _rate(samples: Network, values: Floats, usable: Any, direction: str, seed: int) -> Floats:
+    from spotmesh.scanning import scan  # numba, which an alarm's ratings do without
+
+    rating = np.zeros(len(values))
+    if usable.sum() >= FEWEST_TO_SCAN and np.ptp(values[usable]) > 0:
+        edges = None
+        if samples.edges is not None:
+            edges = (usable.cumsum() - 1)[samples.edges[usable[samples.edges].all(axis=1)]]
+        # Samples crowd into a hotspot as a survey goes on, so it may come to hold most of them.
+        options: dict[str, Any] = {"direction": direction, "max_share": 0.8, "replicates": 99, "seed": seed}
+        rating[usable] = scan(values=values[usable], xy=samples.xy[usable], edges=edges, **options).membership
+    return rating
+
+
+def _on_plane(samples: Network, points: ArrayLike, count: int, name: str) -> Floats:
+    given = np.asarray(points, np.float64)
+    limit = (360, 90) if samples.geographic else np.inf
+    if given.size != 2 * count or not (np.abs(given.reshape(-1, 2)) < limit).all():
+        raise InputError(f"{name} needs {count} point(s) in {'degrees' if samples.geographic else 'metres'}")
+    return samples.to_xy(given.reshape(-1, 2))
+
+
+def _box(samples: Network, area: ArrayLike) -> Floats:
+    box = np.sort(_on_plane(samples, area, 2, "the area"), axis=0)
+    if not (box[1] > box[0]).all():
+        raise InputError("the area's corners must differ in both directions")
+    return box
+
+
+def _options(
+    samples: Network, candidates: Network | None, ground: Ground, box: Floats
+) -> tuple[Floats, dict[int, str]]:
+    """The places that can be sampled, with any names."""
+    if candidates is not None:
+        placed = np.flatnonzero(np.isfinite(candidates.coordinates).all(axis=1))
+        if candidates.geographic != samples.geographic or not len(placed):
+            raise InputError(
+                f"the candidates need {'lat,lon' if samples.geographic else 'x,y'}, as the samples have"
+            )
+        xy = samples.to_xy(candidates.coordinates[placed])
+        beyond = np.hypot(*(xy - np.clip(xy, box[0], box[1])).T)
+        rows = np.lexsort([np.random.default_rng(0).random(len(xy)), beyond])[:MOST_CANDIDATES]
+        return xy[rows], {number: candidates.sites[row] for number, row in enumerate(placed[rows])}
+    if samples.edges is not None:
+        upper, lower = samples.xy[samples.edges.T]
+        xy = np.vstack([upper + share * (lower - upper) for share in (0.25, 0.5, 0.75)])
+        if len(xy := xy[((xy >= box[0]) & (xy <= box[1])).all(axis=1)]):
+            return xy[:: 1 + len(xy) // 800], {}
+    return ground.xy, {}
+
+
+def _reason(chance: float) -> str:
+    if chance > 0.75:
+        return "probably inside: it shows whether the hotspot is one piece"
+    return (
+        "on the hotspot's uncertain edge"
+        if chance > 0.25
+        else "probably outside: it shows whether it reaches further"
+    )
