@@ -1,5 +1,6 @@
 """Where the sites are and which of them are neighbours."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -28,6 +29,11 @@ class Network:
     @cached_property
     def index(self) -> dict[str, int]:
         return {site: number for number, site in enumerate(self.sites)}
+
+    def points_of(self, sites: Iterable[str]) -> list[list[float]]:
+        """The coordinates of those of the sites that have any."""
+        points = self.coordinates[[self.index[site] for site in sites if site in self.index]]
+        return list(points[np.isfinite(points).all(axis=1)].tolist())
 
     @cached_property
     def xy(self) -> NDArray[np.float64]:
