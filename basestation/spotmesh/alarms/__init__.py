@@ -1,0 +1,1 @@
+"""What happens to an alarm after detection: its life-cycle, and how it reaches people."""

@@ -1,0 +1,1 @@
+"""Live sources of readings, and the one check that all of them pass."""
