@@ -18,6 +18,7 @@ from spotmesh.flashing.chips import CHIPS, Chip
 MICROPYTHON = (1, 29)
 MPY_VERSION = 6
 PATIENCE = 20.0
+_GLANCE = 0.02
 _MAKERS = {0x303A, 0x10C4, 0x1A86, 0x0403, 0x2341}
 """The USB ids of Espressif, Silicon Labs, WCH, FTDI and Arduino, whose chips are on ESP32 boards."""
 _INSTALL = "see docs/hardware.md for how to install it"
@@ -71,12 +72,18 @@ class Connection:
         """What has come, or b"" after a short wait."""
         try:
             serial = self.transport.serial
-            if not serial.in_waiting:
-                time.sleep(0.01)
-            return bytes(serial.read(serial.in_waiting))
+            if serial.timeout != _GLANCE:
+                serial.timeout = _GLANCE
+            return bytes(serial.read(serial.in_waiting or 1))
         except OSError:
             self._reopen()
             return b""
+
+    def lines(self, seconds: float) -> Iterator[str]:
+        deadline, rest = time.monotonic() + seconds, b""
+        while time.monotonic() < deadline:
+            *whole, rest = (rest + self.read()).split(b"\n")
+            yield from (line.decode(errors="replace").strip() for line in whole)
 
     def _open(self, wait: int) -> SerialTransport:
         try:
@@ -100,6 +107,7 @@ class Connection:
             self._pulse_reset()
             if not self._prompts_within(PATIENCE):
                 raise InputError(f"no MicroPython answers here: {_INSTALL}", self.device)
+        self.transport.serial.timeout = PATIENCE
         with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
             self.transport.enter_raw_repl()
 

@@ -1,7 +1,6 @@
 """The steps of flashing, in an order that can be cut short anywhere and begun again."""
 
 import json
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,22 +115,25 @@ def _set_main_aside(board: Connection, files: BoardFiles, say: Say) -> None:
 
 
 def _first_reading(board: Connection, config: dict[str, Any], say: Say) -> dict[str, float | None]:
+    """Follow the board's log until it has measured and, for a Wi-Fi gateway, tried its broker."""
     warm_up = max((sensor["warm_up_ms"] for sensor in config["sensors"]), default=0) / 1000
     if warm_up > 2:
         say(f"Verified. Waiting {warm_up:g} s for the sensors to warm up")
-    deadline, rest = time.monotonic() + warm_up + PATIENCE, b""
-    while time.monotonic() < deadline:
-        *lines, rest = (rest + board.read()).split(b"\n")
-        for line in lines:
-            word, _, text = line.decode(errors="replace").strip().partition(": ")
-            if word == "reading":
-                return dict(json.loads(text))
-            if word == "started" and not config["sensors"]:
-                return {}
-            if word == "crashed" or word.endswith("Error"):
-                raise InputError(f"the firmware is in place, but fails: {word}: {text}", board.device)
-            if word.startswith(("sensor ", "wifi", "mqtt")):
-                say(f"{word}: {text}")
-    raise InputError(
-        "the firmware is in place, but gave no reading. `mpremote repl` shows its log", board.device
-    )
+    reading, joining = None, config["gateway"] == "wifi"
+    for line in board.lines(warm_up + PATIENCE):
+        word, _, text = line.partition(": ")
+        if word == "crashed" or word.endswith("Error"):
+            raise InputError(f"the firmware is in place, but fails: {line}", board.device)
+        if word == "first reading":
+            values = json.loads(text)
+            reading = {name: values[name] and round(values[name], kept) for name, kept in config["channels"]}
+        elif word.startswith(("sensor ", "wifi", "mqtt", "station")):
+            say(line)
+            joining = joining and not line.startswith(("mqtt", "wifi: cannot"))
+        if reading is not None and not joining:
+            break
+    if reading is None:
+        raise InputError(
+            "the firmware is in place, but is silent. `mpremote repl` shows its log", board.device
+        )
+    return reading

@@ -37,7 +37,7 @@ class Board:
         self._wait: Any = time.sleep_ms
         self._leaf = config["leaf"]
         self._warm_up_ms: int = max([0] + [sensor.warm_up_ms for sensor in self._sensors])
-        self._warming = True
+        self._warming, self._connected = True, False
         self._calendar: Any = None
         battery = power.Battery(**config["battery"]).millivolts if "battery" in config else None
         uplink, gps = self._uplink(config), self._gps(config)
@@ -45,7 +45,8 @@ class Board:
         self.node = Node(
             config, time, storage, self._sensors, self._radio, uplink, gps, battery, resume=resume
         )
-        self.node.on_sample = self._show
+        # The node's clock stands still from waking until here, which is taken to be as long each time.
+        self._waking_ms = time.ticks_ms() if power.woke() else 0
 
     def turn(self) -> None:
         self._watchdog.feed()
@@ -57,10 +58,13 @@ class Board:
             self._wait(TURN_MS)
             return
         idle = self.node.poll()
+        if self.node.connected != self._connected:
+            self._connected = self.node.connected
+            print("station:", "answers" if self._connected else "out of reach")
         if self._calendar:
             self._calendar.keep(self.node.time_ms())
         if self._leaf and self._watchdog.started:
-            self._sleep(self.node.sleep_ms() - self._warm_up_ms)
+            self._sleep(self.node.sleep_ms() - self._waking_ms - self._warm_up_ms)
         self._wait(min(idle, TURN_MS))
 
     def _uplink(self, config: "dict[str, Any]") -> "Any":
@@ -93,19 +97,17 @@ class Board:
         # A sensor that fails warms up again and again, and must not hold back the others.
         if overdue >= 0 and (overdue > 1000 or not any(sensor.warming for sensor in self._sensors)):
             self._warming = False
-            if self._sensors and not power.woke():
+            if not power.woke():
                 self.node.sample()  # whoever installs it need not wait for the interval
+                print("first reading:", json.dumps(self.node.latest))
 
     def _sleep(self, ms: int) -> None:
         if ms >= SHORTEST_SLEEP_MS:
-            keep = self.node.suspend(ms)
+            keep = self.node.suspend(ms + self._waking_ms)
             for sensor in self._sensors:
                 sensor.rest()
             self._radio.off()
             power.sleep(ms, keep)
-
-    def _show(self, _: object) -> None:
-        print("reading:", json.dumps(self.node.latest))
 
 
 def run() -> None:

@@ -17,6 +17,8 @@ from spotmesh_hil.boards.wiring import Wiring
 from spotmesh_hil.programs import micropython
 
 FLASH_BYTES = 2 * 1024 * 1024
+HEAP_KB = 165 + 20
+"""What a plain ESP32 has, and what the stand-ins take. Objects are larger here, in 64 bits."""
 _LOG_BYTES = 100_000
 _RAW_BANNER = b"raw REPL; CTRL-B to exit"
 
@@ -24,7 +26,7 @@ _RAW_BANNER = b"raw REPL; CTRL-B to exit"
 class VirtualBoard:
     """Powered while in a `with` block. Its flash is a file in `folder`, and `device` is its serial port."""
 
-    def __init__(self, folder: Path, air: Air | None = None, heap_kb: int = 128) -> None:
+    def __init__(self, folder: Path, air: Air | None = None, heap_kb: int = HEAP_KB) -> None:
         if sys.platform != "linux":
             raise InputError("virtual boards need Linux (on Windows, WSL will do)")
         micropython()
@@ -92,7 +94,7 @@ class VirtualBoard:
                 restart = next_restart
             finally:
                 interpreter.close()
-                self.radio.reset()
+                self.radio.switch_off()
 
     def _relay(self, interpreter: Interpreter) -> None:
         self._held = b"" if self._raw else None

@@ -46,10 +46,10 @@ class Radio:
     def __init__(self, air: Air) -> None:
         self._air = air
         self.mac = b"\x02sm\x00" + len(air.radios).to_bytes(2)
-        self.reset()
+        self.switch_off()
         air.radios.append(self)
 
-    def reset(self) -> None:
+    def switch_off(self) -> None:
         self.on = False
         self.channel = 1
         self._power_saving = True

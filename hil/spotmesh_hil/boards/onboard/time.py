@@ -1,11 +1,11 @@
-"""`time` as on an ESP32: the epoch is 2000, and ticks wrap at 2**30, here a few seconds after boot."""
+"""`time` as on an ESP32: the epoch is 2000, and ticks wrap at 2**30, here a few seconds after a reset."""
 
 import time
 
-from . import host
+from . import host, machine
 
 _PERIOD = 1 << 30
-_FIRST_TICK = _PERIOD - 3000
+_FIRST_TICK = 0 if machine.reset_cause() == machine.DEEPSLEEP_RESET else _PERIOD - 3000
 _EPOCH = 946_684_800
 _started = time.ticks_ms()
 _hurried: "int | None" = None
