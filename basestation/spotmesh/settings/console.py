@@ -14,8 +14,6 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".svg")
 
 
 class Console(Section):
-    title: str = ""
-    """The network's name, at the top of every page."""
     tiles: str | None = None
     attribution: str = ""
     layer: Path | None = None
@@ -42,6 +40,13 @@ class Console(Section):
     def _is_a_picture(cls, path: Path) -> Path:
         if path.suffix.lower() not in _PICTURES:
             raise ValueError(f"must be a picture: {', '.join(_PICTURES)}")
+        return path
+
+    @field_validator("layer")
+    @classmethod
+    def _is_geojson(cls, path: Path) -> Path:
+        if path.suffix.lower() not in (".geojson", ".json"):
+            raise ValueError("must be a GeoJSON file: .geojson or .json")
         return path
 
     @model_validator(mode="after")

@@ -1,0 +1,62 @@
+// Between the sites' own coordinates (lon, lat or x, y) and Leaflet's.
+
+export class Projection {
+  constructor({ geographic, x, y, edges }) {
+    this.geographic = geographic;
+    this.crs = geographic ? L.CRS.EPSG3857 : L.CRS.Simple;
+    const placed = x.filter((value) => value != null);
+    // A network across the 180th meridian stays in one piece.
+    this.wraps = geographic && placed.some((lon) => lon > 90) && placed.every((lon) => Math.abs(lon) > 60);
+    this.places = x.map((value, site) => (value == null ? null : this.latLng([value, y[site]])));
+    /** Pixels at zoom 0. Those at any other zoom are a multiple, which keeps 10,000 sites quick. */
+    this.points = this.places.map((place) => (place ? this.crs.latLngToPoint(place, 0) : L.point(0, 0)));
+    const lengths = edges.filter(([a, b]) => x[a] != null && x[b] != null).map((edge) => this.length(edge));
+    this.spacing = Float64Array.from(lengths.filter(Boolean)).sort()[lengths.length >> 2] ?? 0;
+  }
+
+  latLng([x, y]) {
+    return L.latLng(y, this.wraps && x < 0 ? x + 360 : x);
+  }
+
+  length([a, b]) {
+    return this.points[a].distanceTo(this.points[b]);
+  }
+
+  /** Where everything falls in the map's present view. */
+  frame(map) {
+    const { x: width, y: height } = map.getSize();
+    const scale = 2 ** map.getZoom();
+    const corner = map.containerPointToLayerPoint([0, 0]).add(map.getPixelOrigin());
+    const along = (axis) =>
+      Float64Array.from(this.points, (point, site) => (this.places[site] ? point[axis] * scale - corner[axis] : NaN));
+    const [x, y] = [along("x"), along("y")];
+    const visible = [...x.keys()].filter((at) => x[at] > -20 && x[at] < width + 20 && y[at] > -20 && y[at] < height + 20);
+    const gap = this.spacing * scale || 60;
+    const radius = Math.min(Math.max(gap / 4.5, 2), 6.5);
+    return { x, y, width, height, visible, gap, radius, reach: Math.min(Math.max(0.55 * gap, 7), 60) };
+  }
+
+  /** Round values of each coordinate that are in view, as columns and rows of [pixel, label]. */
+  grid(map) {
+    const bounds = map.getBounds();
+    const { x: width, y: height } = map.getSize();
+    const [west, south] = [bounds.getWest(), bounds.getSouth()];
+    const pixel = (lat, lng) => map.latLngToContainerPoint([lat, lng]);
+    const label = (value, sides) => {
+      if (!this.geographic) return value.toLocaleString("en");
+      const degrees = +(value > 180 ? value - 360 : value).toFixed(6);
+      return `${Math.abs(degrees)}°${sides[+(degrees < 0)]}`;
+    };
+    return [
+      roundValues(west, bounds.getEast(), width / 110).map((lng) => [pixel(south, lng).x, label(lng, "EW")]),
+      roundValues(south, bounds.getNorth(), height / 110).map((lat) => [pixel(lat, west).y, label(lat, "NS")]),
+    ];
+  }
+}
+
+function roundValues(low, high, most) {
+  const least = (high - low) / most;
+  const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(least))).find((size) => size >= least);
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
+}

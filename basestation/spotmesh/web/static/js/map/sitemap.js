@@ -1,0 +1,189 @@
+// The map of sites: Leaflet for moving about, and one canvas for everything on it.
+
+import { h, show } from "../dom.js";
+import { icon } from "../icons.js";
+import { siteName, station } from "../station.js";
+import { addBackdrop } from "./backdrop.js";
+import { NORMAL } from "./levels.js";
+import * as paint from "./paint.js";
+import { Projection } from "./projection.js";
+
+const MOST_LABELS = 150;
+
+export class SiteMap {
+  element = h("div.map", { role: "application", "aria-label": "Map of sites. Arrow keys pan, plus and minus zoom." });
+  canvas = h("canvas");
+  tip = h("div.tip");
+
+  /** `describe(row)` fills a site's tooltip. `picked(site or null)` and `moved(view)` hear from the person. */
+  constructor({ describe, picked, moved = () => {}, view }) {
+    Object.assign(this, { describe, picked, moved, view });
+  }
+
+  /**
+   * Show a scene: `levels` (one per site) and, if wanted, `hotspots`, `selected`, `routes` in place of the
+   * network's edges, a `track`, `pins`, and the sites to `focus` on at first.
+   */
+  draw(scene) {
+    this.scene = scene;
+    if (this.network !== station.network) this.adopt(station.network);
+    this.hotspots = (scene.hotspots ?? []).map((hotspot) => this.outline(hotspot));
+    this.pins.clearLayers();
+    for (const { position, label, title } of scene.pins ?? []) {
+      const marker = L.divIcon({ className: "pin", html: h("span", {}, label), iconSize: [22, 22], iconAnchor: [11, 28] });
+      L.marker(this.projection.latLng(position), { icon: marker, title, keyboard: false }).addTo(this.pins);
+    }
+    if (!this.steered) this.fit(scene.focus);
+    this.paint();
+  }
+
+  adopt(network) {
+    if (this.network?.geographic !== network.geographic) this.remove();
+    Object.assign(this, { network, projection: new Projection(network) });
+    if (!this.map) this.create();
+  }
+
+  create() {
+    const { crs, geographic } = this.projection;
+    const zooms = geographic ? { minZoom: 1, maxZoom: 22 } : { minZoom: -20, maxZoom: 14 };
+    const map = L.map(this.element, { crs, ...zooms, zoomSnap: 0, zoomAnimation: false, zoomControl: false });
+    const [x, y, zoom] = (this.view ?? "").split(",").map(Number);
+    this.steered = [x, y, zoom].every(Number.isFinite);
+    this.map = map.setView(this.steered ? [y, x] : [0, 0], this.steered ? zoom : 1);
+    this.pins = L.layerGroup().addTo(map);
+    map.attributionControl.setPrefix(false);
+    map.createPane("sites").append(this.canvas);
+    this.element.append(this.tip);
+    this.addControls();
+    addBackdrop(map, this.projection, this.network.backdrop);
+    map.on("move", () => this.fitting || this.paintSoon());
+    map.on("moveend", () => this.fitting || this.steer());
+    map.on("mousemove mouseout", (event) => this.hover(event));
+    map.on("click", (event) => this.picked(this.network.sites[this.nearest(event.containerPoint)] ?? null));
+    this.resizing = new ResizeObserver(() => this.resize());
+    this.resizing.observe(this.element);
+  }
+
+  addControls() {
+    L.control.zoom({ position: "topright" }).addTo(this.map);
+    L.control.scale({ imperial: false }).addTo(this.map);
+    const onclick = (event) => {
+      event.stopPropagation();
+      this.steered = false;
+      this.moved(null);
+      this.draw(this.scene);
+    };
+    const button = h("button.fit", { onclick, title: "Reset the view", "aria-label": "Reset the view" }, icon("fit"));
+    Object.assign(L.control({ position: "topright" }), { onAdd: () => button }).addTo(this.map);
+  }
+
+  /** Move the map on our own account, which does not count as the person steering it. */
+  quietly(move) {
+    this.fitting = true;
+    move();
+    this.fitting = false;
+  }
+
+  fit(sites) {
+    const { places, geographic } = this.projection;
+    const chosen = (sites ?? []).map((site) => places[this.network.index.get(site)]).filter(Boolean);
+    const all = places.filter(Boolean);
+    if (!all.length) return;
+    const extras = [...(this.scene.track ?? []), ...(this.scene.pins ?? []).map((pin) => pin.position)];
+    const bounds = L.latLngBounds([...(chosen.length ? chosen : all), ...extras.map((at) => this.projection.latLng(at))]);
+    // Never so close that a site's neighbours are out of sight.
+    const maxZoom = this.projection.spacing ? Math.log2(90 / this.projection.spacing) : geographic ? 15 : 0;
+    const margin = chosen.length ? 70 : 36;
+    const limits = chosen.length || all.length < 3 ? { maxZoom } : {};
+    this.quietly(() => this.map.fitBounds(bounds, { padding: [margin, margin], animate: false, ...limits }));
+  }
+
+  steer() {
+    const { lng, lat } = this.map.getCenter();
+    this.steered = true;
+    this.moved(`${+lng.toFixed(5)},${+lat.toFixed(5)},${+this.map.getZoom().toFixed(2)}`);
+  }
+
+  /** Bring a site into view, if it is not already. */
+  reveal(site) {
+    const place = this.projection.places[this.network.index.get(site)];
+    if (place && !this.map.getBounds().contains(place)) this.map.panTo(place);
+  }
+
+  resize() {
+    if (this.frame.width === this.element.clientWidth && this.frame.height === this.element.clientHeight) return;
+    this.quietly(() => this.map.invalidateSize());
+    this.draw(this.scene);
+  }
+
+  outline({ membership, severity }) {
+    const rows = Object.entries(membership).map(([site, share]) => [this.network.index.get(site), share]);
+    const members = new Map(rows.filter(([row]) => this.projection.places[row]));
+    return { severity, members: [...members], links: this.network.edges.filter(([a, b]) => members.has(a) && members.has(b)) };
+  }
+
+  paintSoon() {
+    cancelAnimationFrame(this.pending);
+    this.pending = requestAnimationFrame(() => this.paint());
+  }
+
+  paint() {
+    const { map, canvas, scene, network } = this;
+    const frame = (this.frame = this.projection.frame(map));
+    Object.assign(canvas, { width: frame.width * devicePixelRatio, height: frame.height * devicePixelRatio });
+    Object.assign(canvas.style, { width: `${frame.width}px`, height: `${frame.height}px` });
+    L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint([0, 0]));
+    const pen = canvas.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    for (const hotspot of this.hotspots) paint.paintHotspot(pen, frame, hotspot);
+    pen.globalCompositeOperation = "destination-over";
+    if (scene.routes) paint.paintEdges(pen, frame, scene.routes, "route");
+    else if (frame.gap > 9 || !network.derived_edges) paint.paintEdges(pen, frame, network.edges, "edge");
+    paint.paintGrid(pen, frame, ...this.projection.grid(map));
+    pen.globalCompositeOperation = "source-over";
+    paint.paintSites(pen, frame, scene.levels);
+    const selected = network.index.get(scene.selected);
+    if (selected != null) paint.paintSelection(pen, frame, selected);
+    paint.paintLabels(pen, frame, this.labelled(selected), (row) => siteName(network.sites[row]));
+    const track = (scene.track ?? []).map((at) => map.latLngToContainerPoint(this.projection.latLng(at)));
+    paint.paintTrack(pen, track);
+  }
+
+  /** The sites worth naming at this zoom, the most important first. */
+  labelled(selected) {
+    const { visible, gap } = this.frame;
+    const roomy = gap > 55 || visible.length < 25;
+    const inAlarm = new Set(this.hotspots.flatMap(({ members }) => members.map(([row]) => row)));
+    const weight = (row) => 100 * (row === selected) + 10 * inAlarm.has(row) + Math.max(this.scene.levels[row], NORMAL);
+    const shown = visible.filter((row) => roomy || row === selected || (gap > 24 && inAlarm.has(row)));
+    return shown.sort((a, b) => weight(b) - weight(a)).slice(0, MOST_LABELS);
+  }
+
+  nearest(point) {
+    const { x, y, visible } = this.frame;
+    let [best, least] = [null, 20];
+    for (const row of visible) {
+      const distance = Math.hypot(x[row] - point.x, y[row] - point.y);
+      if (distance < least) [best, least] = [row, distance];
+    }
+    return best;
+  }
+
+  hover({ type, containerPoint }) {
+    const row = type === "mouseout" ? null : this.nearest(containerPoint);
+    this.element.classList.toggle("pointing", row != null);
+    if (row == null) return show(this.tip);
+    const { x, y, width } = this.frame;
+    show(this.tip, h("strong", {}, siteName(this.network.sites[row])), this.describe(row));
+    const left = Math.min(Math.max(x[row] - this.tip.offsetWidth / 2, 4), width - this.tip.offsetWidth - 4);
+    const above = y[row] - this.tip.offsetHeight - 14;
+    this.tip.style.translate = `${left}px ${above > 0 ? above : y[row] + 14}px`;
+  }
+
+  remove() {
+    cancelAnimationFrame(this.pending);
+    this.resizing?.disconnect();
+    this.map?.remove();
+    this.map = null;
+  }
+}
