@@ -3,6 +3,7 @@
 import numpy as np
 
 from spotmesh.network import Network
+from spotmesh.triage.tracking import Track
 
 STEPS, STEP = 16, 60.0
 HEADING, SPEED = 60.0, 2.0
@@ -40,6 +41,10 @@ def sightings_of(
     return sightings
 
 
+def main_track(tracks: list[Track]) -> Track:
+    return max(tracks, key=lambda found: sum(len(sighting.sites) for sighting in found.path))
+
+
 def river(seed: int, size: int = 120) -> Network:
     """A branching river that drains to site 0."""
     rng = np.random.default_rng(seed)
@@ -51,7 +56,7 @@ def river(seed: int, size: int = 120) -> Network:
 def river_release(
     network: Network, seed: int, missed: float = 0.1
 ) -> tuple[str, list[tuple[float, list[str]]]]:
-    """The first site that a 40-minute release reaches, and its sightings every 5 minutes as it drifts at 1 m/s."""
+    """The first site that a 40-minute release reaches, and its sightings as it drifts at 1 m/s."""
     assert network.edges is not None and network.lengths is not None  # noqa: PT018
     rng = np.random.default_rng(seed)
     site = source = int(rng.integers(len(network.sites) // 2, len(network.sites)))

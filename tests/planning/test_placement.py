@@ -15,7 +15,7 @@ OPTIMA = {1: 1089.07, 3: 558.46, 5: 415.11, 10: 212.42, 20: 48.19}
 
 
 def random_case(seed):
-    """Impacts (NaN: unseen), with weights, miss costs, prices and installed sensors, and the same as a problem."""
+    """Impacts (NaN: unseen), weights, miss costs, prices and installed sensors, and the same as a problem."""
     rng = np.random.default_rng(seed)
     shape = rng.integers(1, 14), rng.integers(1, 9)
     impacts = np.where(

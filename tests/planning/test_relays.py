@@ -41,7 +41,9 @@ def test_a_mesh_in_degrees_is_still_joined_when_read_back(tmp_path):
     assert {*plan.sensors, "=0", "=1", *plan.mesh.relays} == set(network.sites)
     assert is_one_mesh(network.xy, 300)
     assert network.lengths.max() <= 300
-    assert {network.sites[end] for end in spotmesh.read_network(*files[:2]).edges.ravel()} == set(plan.sensors)
+    assert {network.sites[end] for end in spotmesh.read_network(*files[:2]).edges.ravel()} == set(
+        plan.sensors
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))

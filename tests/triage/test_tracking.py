@@ -4,16 +4,21 @@ import numpy as np
 import pytest
 
 import spotmesh
-from benchmarks.hotspot_stories import HEADING, SPEED, STORIES, river, river_release, sightings_of, town
+from benchmarks.hotspot_stories import (
+    HEADING,
+    SPEED,
+    STORIES,
+    main_track,
+    river,
+    river_release,
+    sightings_of,
+    town,
+)
 from spotmesh.network import Network
 from spotmesh.records import Alarm, Evidence
 from spotmesh.triage.priority import order_alarms
 from spotmesh.triage.tracking import track_alarms
 from spotmesh.units import iso
-
-
-def main_track(tracks):
-    return max(tracks, key=lambda found: sum(len(sighting.sites) for sighting in found.path))
 
 
 def history(name, sightings, kind="hotspot", severity="warning", strength=1.0, cleared=None):

@@ -91,7 +91,7 @@ def place(
     decimal: Decimal = None,
     columns: Columns = None,
 ) -> None:
-    """Choose where to put sensors, within a count or a budget. With --sites alone, the least summed distance."""
+    """Choose where to put sensors, within a count or a budget. With --sites alone: least distance."""
     given = {
         name: value for name, value in locals().items() if value is not None and name in sum(_SOURCES, ())
     }

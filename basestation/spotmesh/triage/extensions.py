@@ -17,7 +17,7 @@ SAMPLES = CHAINS * DRAWS
 
 
 def count_ranks(above: Order, urgency: NDArray[np.float64], limit: int) -> tuple[int, NDArray[Any]] | None:
-    """The number of extensions, and the weight of each (item, rank); None if that takes over `limit` states."""
+    """The number of extensions, and the weight of each (item, rank); None past `limit` states."""
     if 2 ** int(np.bincount(levels(above)).max()) > limit or (layers := _moves(above, limit)) is None:
         return None
     counts = _tally(layers, None)
@@ -77,8 +77,8 @@ def _odds(layers: list[list[tuple[int, int]]], urgency: list[float]) -> list[lis
 def sample_ranks(above: Order, urgency: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.float64]:
     """The share of `SAMPLES` extensions that give each (item, rank).
 
-    Each item gets an exponential waiting time, redrawn in turn between its neighbours' in the diagram (a Gibbs
-    sampler), and the order of the times is an extension. One move can cross many ranks, where swapping
+    Each item gets an exponential waiting time, redrawn in turn between its neighbours' in the diagram (a
+    Gibbs sampler), and the order of the times is an extension. One move can cross many ranks, where swapping
     adjacent items would take a number of steps that grows as the cube of the size.
     """
     size = len(above)
@@ -104,7 +104,7 @@ def _first_waits(above: Order, urgency: NDArray[np.float64], rng: np.random.Gene
 
 
 def _groups(lines: Order) -> list[tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]]:
-    """Items that share no line, so can be redrawn together, with a column of neighbours over and under each."""
+    """Items that share no line, so can be redrawn together, with the neighbours over and under each."""
     size, touching = len(lines), lines | lines.T
     colour = np.full(size, size)
     for item in np.argsort(-touching.sum(axis=0), kind="stable"):

@@ -83,7 +83,7 @@ def _link(number: int, pieces: list[Sites], active: list[Life], around: list[set
     heirs: dict[Sites, Life] = {}
     for shared, life, piece in links:
         parents.setdefault(piece, life)
-        # A crumb must not carry on a hotspot whose bulk went elsewhere, nor take over one that came from elsewhere.
+        # A crumb must neither carry on a hotspot whose bulk went elsewhere, nor take over a large piece.
         fitting = 3 * shared >= max(closest.setdefault(life, shared), closest.setdefault(piece, shared))
         if fitting and life.last < number and piece not in heirs:
             life.slices[number], life.merged_into, heirs[piece] = piece, None, life
@@ -95,7 +95,7 @@ def _link(number: int, pieces: list[Sites], active: list[Life], around: list[set
 
 
 def _links(pieces: list[Sites], active: list[Life], around: list[set[int]]) -> list[tuple[int, Life, Sites]]:
-    """How much each hotspot shares with each piece near it, the most first. One that has merged comes last."""
+    """How much each hotspot shares with each piece near it, the most first. Merged ones come last."""
     owner = {site: index for index, piece in enumerate(pieces) for site in _halo(piece, around)}
     links = []
     for life in active:

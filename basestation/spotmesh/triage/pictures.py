@@ -12,7 +12,7 @@ from spotmesh.reports import sitemap
 from spotmesh.reports.page import Section, label, write_page
 from spotmesh.triage.posets import covers, levels
 from spotmesh.triage.ranking import Ranking
-from spotmesh.triage.tracking import Track
+from spotmesh.triage.tracking import Track, table_of
 from spotmesh.units import count_of, describe_duration, iso
 
 MOST_LABELS = 60
@@ -27,7 +27,7 @@ def write_ranking(path: Path, ranking: Ranking) -> None:
         ),
         Section(
             "Cumulative rank frequencies",
-            "How often each of the first items takes a rank or a more urgent one. The higher curve goes first.",
+            "How often each of the first items takes a rank or a more urgent one. Higher goes first.",
             _curves(ranking),
         ),
         Section("Order", table=ranking.table()),
@@ -90,8 +90,7 @@ def write_tracks(path: Path, tracks: Sequence[Track], network: Network) -> None:
         sections.append(Section("Map", text, _map(largest, network)))
     if largest:
         sections.append(Section("Size over time", figure=_sizes(largest)))
-    rows = [(found.id, iso(found.path[0].time), iso(found.path[-1].time), found.summary) for found in tracks]
-    sections.append(Section("Hotspots", table=(("Hotspot", "First seen", "Last seen", "Lately"), rows)))
+    sections.append(Section("Hotspots", table=table_of(tracks)))
     below = [
         (found.id, site.site, f"{site.metres:,.0f} m" if site.metres else "", _soon(site.seconds))
         for found in largest

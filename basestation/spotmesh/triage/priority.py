@@ -15,7 +15,7 @@ from spotmesh.units import count_of
 
 GROWTH_REVISIONS = 5
 MAX_RANKED = 100
-"""In a flood of alarms, the strongest this many of each severity are ranked and the rest follow by strength."""
+"""In a flood, the strongest this many of each severity are ranked and the rest follow by strength."""
 _SEVERITIES = ("critical", "warning", "info")
 _WORST = {
     "strength": "the strongest",

@@ -1,4 +1,4 @@
-"""Order items on several indicators without inventing weights (Patil and Taillie's cumulative rank frequencies)."""
+"""Order items on several indicators without inventing weights, after Patil and Taillie."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -70,9 +70,9 @@ class Ranking:
     @property
     def summary(self) -> str:
         if not self.exact:
-            return f"From a sample of {self.extensions:,} orders in which none comes before one that outranks it."
+            return f"From a sample of {self.extensions:,} orders that all the indicators allow."
         count = count_of(self.extensions, "order") if self.extensions < 10**12 else "the many orders"
-        return f"Counted exactly over {count} in which none comes before one that outranks it."
+        return f"Counted exactly over {count} that all the indicators allow."
 
     def table(self) -> tuple[Sequence[str], list[Sequence[object]]]:
         """Column names and rows, for people."""
@@ -109,8 +109,8 @@ def rank(
 ) -> Ranking:
     """Rank a table's rows, worst first. Its first column names them, and higher is worse in the others.
 
-    A mapping from names to rows does as well; its indicators are called "1", "2" and so on. `weights` says how
-    much more an indicator matters than the others (1 each). They never overturn what all indicators agree on.
+    A mapping from names to rows does as well; its indicators are called "1", "2" and so on. `weights` says
+    how much an indicator matters (1 by default). They never overturn what all indicators agree on.
     """
     names, indicators, values = (
         _from_mapping(table) if isinstance(table, Mapping) else _from_table(table, hints)

@@ -1,4 +1,4 @@
-"""Follow hotspots over time: identity, type, heading and speed and, along a flow, source and sites downstream."""
+"""Follow hotspots over time: identity, type, heading, speed, likely source and the sites downstream."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -83,7 +83,7 @@ class Track:
 def track(
     sightings: Iterable[tuple[float, Collection[str]]], network: Network, *, flow: bool = True
 ) -> list[Track]:
-    """Follow the hotspots in (Unix seconds, raised sites) pairs, which may come in any order. The oldest is first.
+    """Follow the hotspots in (Unix seconds, raised sites) pairs of any order. The oldest comes first.
 
     The network's edges are taken to run downstream, unless `flow` is false or all are listed both ways.
     """
@@ -110,6 +110,13 @@ def track_alarms(
         for together in _overlapping(alarms):
             tracks |= _track_together(together, network, flow)
     return tracks
+
+
+def table_of(tracks: Iterable[Track]) -> tuple[list[str], list[list[object]]]:
+    """Column names and rows, for people."""
+    return ["Hotspot", "First seen", "Last seen", "Lately"], [
+        [found.id, iso(found.path[0].time), iso(found.path[-1].time), found.summary] for found in tracks
+    ]
 
 
 class _Story:
@@ -165,7 +172,7 @@ class _Story:
 
 
 def _with_gaps(raised: dict[float, set[int]]) -> dict[float, set[int]]:
-    """A list of raised sites omits calm steps. Put a few back, so that separate events keep separate identities."""
+    """A list of raised sites omits calm steps. Put a few back, so that separate events stay apart."""
     times = sorted(raised)
     if not np.isfinite(times).all():
         raise InputError("each sighting needs a time")

@@ -1,4 +1,4 @@
-"""What each sensor saves in each scenario, and what may be spent: the form in which every objective is solved."""
+"""What each sensor saves in each scenario, and what may be spent. Every objective takes this form."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,8 +1,8 @@
 """How much any plan could save at most: a Lagrangian bound, tightened by the volume algorithm.
 
-Pay each scenario a level of our choosing for each sensor that it needs, and let each sensor keep what it saves
-over those levels. No plan beats those payments plus the best affordable set of what sensors keep, whatever the
-levels. The best levels give the bound of the linear programme, without building one.
+Pay each scenario a level of our choosing for each sensor that it needs, and let each sensor keep what it
+saves over those levels. No plan beats those payments plus the best affordable set of what sensors keep,
+whatever the levels. The best levels give the bound of the linear programme, without building one.
 """
 
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ def bound_at(level: Floats, benefits: Benefits, limits: Limits) -> Bound:
 
 
 def _knapsack(worth: Floats, size: Floats, room: float) -> tuple[Floats, Floats]:
-    """The shares of the best fill in which the last item may be cut, and each item's worth over the going rate."""
+    """The best fill if the last item may be cut, as shares, and each item's worth over the going rate."""
     rate = worth / np.maximum(size, 1e-100)
     order = np.flatnonzero(worth > 0)
     order = order[np.argsort(-rate[order])]

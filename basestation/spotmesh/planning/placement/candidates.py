@@ -33,7 +33,7 @@ def read_types(source: Source | None, threshold: float, hints: Hints) -> Types:
 def each_type_at(sites: list[str], types: Types, table: Table | None) -> Candidates:
     """Every type at every site, all of the first type first.
 
-    In a table with a row per site, `cost` is that of fitting it out and `installed` names the type that is there.
+    In the table of sites, `cost` is that of fitting one out and `installed` names the type that is there.
     """
     pairs = [(site, kind) for kind in types.names for site in sites]
     cost, installed = np.repeat(types.cost, len(sites)), np.zeros(len(pairs), bool)

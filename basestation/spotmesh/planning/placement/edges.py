@@ -7,7 +7,7 @@ from spotmesh.planning.placement.problem import Floats, Indices, rows_of, weight
 
 
 def sensor_edges(sites: list[str], network: Network) -> list[tuple[str, str, float]]:
-    """Pairs with their distance, upstream first. A pair with no flow from one to the other is listed both ways."""
+    """Pairs with their distance, upstream first. A pair with no flow between them is listed both ways."""
     rows = rows_of(sites, network)
     lengths = _nearest(network.xy[rows]) if network.edges is None else _along(network, network.edges, rows)
     return [
@@ -24,7 +24,7 @@ def _nearest(xy: Floats) -> Floats:
 
 
 def _along(network: Network, edges: Indices, rows: Indices) -> Floats:
-    """From each sensor to the next ones downstream, then the shortest joins between the groups that leaves."""
+    """From each sensor to the next ones downstream, then the shortest joins between separate groups."""
     from scipy.sparse.csgraph import dijkstra, minimum_spanning_tree
 
     # Edges into a sensor end at a copy of it that leads nowhere, so that no path runs through one.
@@ -32,7 +32,7 @@ def _along(network: Network, edges: Indices, rows: Indices) -> Floats:
     ends[rows] = size + np.arange(len(rows))
     blocked = weighted_graph(network, np.column_stack([edges[:, 0], ends[edges[:, 1]]]), size + len(rows))
     lengths: Floats = dijkstra(blocked, indices=rows)[:, size:]
-    # The best places are often dead ends, none below another, and a sensor with no neighbour joins no hotspot.
+    # The best places are often dead ends, none below another, and a lone sensor joins no hotspot.
     apart = dijkstra(weighted_graph(network, edges, size), directed=False, indices=rows)[:, rows]
     joined = np.minimum(lengths, lengths.T) < np.inf
     a, b = minimum_spanning_tree(np.where(joined, 1, np.nan_to_num(apart + 2, posinf=0))).nonzero()

@@ -43,11 +43,11 @@ def from_epanet(
     hints: Hints = NO_HINTS,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Problem:
-    """Hold each junction at `strength` mg/L for `release` seconds from each of `starts`, and watch for `horizon`.
+    """Hold each junction at `strength` mg/L for `release` seconds from each of `starts`, and watch.
 
     The impact is the minutes until a sensor sees over its threshold or, for the `impact` objective, the cubic
     metres of water over `threshold` drawn by then. `sites` lists the nodes that may take a sensor (by default
-    every junction), and may give their true positions. Of more than `most_sources` junctions, an even sample is used.
+    every junction), and may give their true positions. Past `most_sources` junctions, an even sample is used.
     """
     require_extra("wntr", "wntr")
     if not (
@@ -153,5 +153,7 @@ def _to_scale(network: Network) -> tuple[Network, list[str]]:
     for unit in (1.0, 0.3048):
         if 0.97 < scale / unit < 1.15:  # pipes bend, so are a little longer than the straight line
             return replace(network, coordinates=drawn * unit), []
-    note = f"the model's drawing is taken at {scale:.3g} m a unit, from its pipes' lengths: --sites gives true positions"
+    note = (
+        f"by its pipes' lengths the model is drawn at {scale:.3g} m a unit: --sites can give true positions"
+    )
     return replace(network, coordinates=drawn * scale), [note]

@@ -42,10 +42,10 @@ def place(
 ) -> Plan:
     """Choose at most `sensors` new sensors, costing at most `budget`, to join those `installed`.
 
-    `impacts` is a table in Chama's format, a matrix of scenarios by sensors (NaN where unseen), or a `Problem`
-    from `from_impacts`, `from_epanet`, `from_plume` or `from_distances`. `seen_by` and `within` (an impact) ask
-    for coverage. With a `radio_range` in metres, relays join the sensors into one mesh, and the budget pays
-    `relay_cost` for each.
+    `impacts` is a table in Chama's format, a matrix of scenarios by sensors (NaN where unseen), or a
+    `Problem` from `from_impacts`, `from_epanet`, `from_plume` or `from_distances`. `seen_by` and `within` (an
+    impact) ask for coverage. With a `radio_range` in metres, relays join the sensors into one mesh, and the
+    budget pays `relay_cost` for each.
     """
     _check(
         sensors=sensors, budget=budget, relay_cost=relay_cost, radio_range=radio_range, time_limit=time_limit
@@ -67,7 +67,7 @@ def place(
     plan = _plan(problem, goal, kept, solution)
     plan = replace(plan, mesh=mesh, cost=plan.cost + relay_cost * len(mesh.relays if mesh else ()))
     if mesh and mesh.hops > MOST_HOPS:
-        note = f"the furthest node is {mesh.hops} hops out and a mesh carries {MOST_HOPS}: it needs more gateways"
+        note = f"the mesh is {mesh.hops} hops deep, over the limit of {MOST_HOPS}: it needs more gateways"
         plan = replace(plan, notes=(*plan.notes, note))
     return replace(plan, curve=_curve(goal, limits, solution)) if curve else plan
 

@@ -55,7 +55,7 @@ def check_size(pairs: int) -> None:
 
 
 def weighted_graph(network: Network, ends: NDArray[np.int64], size: int) -> Any:
-    """The network's edges for scipy's graph routines, between the given ends. An unknown length counts as 1."""
+    """Edges for scipy's graph routines, between the given ends. An unknown length counts as 1."""
     from scipy.sparse import csr_array
 
     lengths = np.nan_to_num(network.edge_lengths, nan=1.0)

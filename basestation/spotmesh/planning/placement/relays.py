@@ -136,7 +136,7 @@ def _spanning_tree(points: Floats, reach: float) -> tuple[int, Indices]:
 
 
 def _junctions(points: Floats, tree: Indices, reach: float) -> list[Floats]:
-    """For each two links that meet, the place that would join their three ends with fewest relays, best first."""
+    """For each two links that meet, the place that joins their three ends with fewest relays, best first."""
     mixes = np.array([(a, b, 24 - a - b) for a in range(25) for b in range(25 - a)]) / 24
     offers = []
     for middle in range(len(points)):

@@ -8,7 +8,7 @@ from spotmesh.planning.placement.benefits import Benefits, Limits
 from spotmesh.planning.placement.problem import Floats
 
 _CREDITS = (1.0, 0.6, 0.25, 1e-4)
-"""Where scenarios need several sensors, the search first rewards any sighting, and at last only enough of them."""
+"""Where scenarios need several sensors, the search first rewards any sighting, and at last only enough."""
 
 
 class Search:

@@ -1,4 +1,4 @@
-"""Search, bound and, where it is asked for or cheap, the exact solver, each narrowing the work of the next."""
+"""Search, bound and, where it is asked for or cheap, the exact solver, each narrowing the next."""
 
 import time
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Solution:
 
 
 def solve(benefits: Benefits, limits: Limits, method: Method, seconds: float, grain: float = 0.0) -> Solution:
-    """`grain`, where known, divides the value of every plan, so a bound less than that above one proves it best."""
+    """Plans differ by multiples of `grain`, so a bound less than that above one proves it the best."""
     deadline = time.monotonic() + seconds
     chosen = Search(benefits, limits).best()
     slack = max(grain * (1 - 1e-6), 1e-9 * benefits.value(chosen))
@@ -55,7 +55,7 @@ def solve(benefits: Benefits, limits: Limits, method: Method, seconds: float, gr
 def _tightened(
     benefits: Benefits, limits: Limits, chosen: list[int], slack: float, deadline: float
 ) -> tuple[Benefits, list[int], Bound]:
-    """Lower the bound in rounds, searching again from where it points and dropping the sensors it rules out."""
+    """Lower the bound in rounds, searching again where it points and dropping the sensors it rules out."""
     descent = Descent(benefits, limits, benefits.assess(chosen, 1.0)[1].clip(0, benefits.most))
     value, in_play, search = benefits.value(chosen), benefits.sensors, Search(benefits, limits)
     for _ in range(ROUNDS):
@@ -79,7 +79,7 @@ def _tightened(
 def _shaken(
     benefits: Benefits, limits: Limits, chosen: list[int], favour: Floats, deadline: float
 ) -> list[int]:
-    """Replace a third of the plan at random by sensors that the bound favours, swap, and keep what is better."""
+    """Replace a third of the plan at random by sensors that the bound favours, swap, and keep the better."""
     favour, rng = np.where(favour > 0.01, favour, 0), np.random.default_rng(0)
     favour[chosen] = np.maximum(favour[chosen], 0.01)
     search, best = Search(benefits.only(favour > 0), limits), chosen

@@ -32,8 +32,8 @@ def from_impacts(
 ) -> Problem:
     """`impacts` has `Scenario`, `Sensor` and `Impact`; a row with no impact lists a scenario as unseen.
 
-    `scenarios` may add `Probability` and `Undetected Impact`, and `candidates` each `Sensor`'s `Cost`, `Site`,
-    `Type` and whether it is `Installed`. `sites` gives positions, which a mesh, a map and the plan's files need.
+    `scenarios` may add `Probability` and `Undetected Impact`, and `candidates` each `Sensor`'s `Cost`,
+    `Site`, `Type` and whether it is `Installed`. `sites` gives the positions that a mesh and a map need.
     """
     table = read_table(impacts, hints)
     if not len(table):

@@ -14,7 +14,7 @@ STEP = 300
 """Seconds between the readings of a simulated sensor."""
 _SOURCE_QUALITY, _SOURCE_TYPE, _SETPOINT = 5, 7, 2
 _EPILOGUE = 7
-"""Four-byte words after the last period of a results file: four reaction rates, the periods, a flag, a mark."""
+"""Words after the last period of a results file: four reaction rates, the periods, a flag, a mark."""
 
 
 class Transport:
@@ -55,7 +55,7 @@ class Transport:
     def after_release(
         self, source: str, strength: float, start: float, release: float, horizon: float
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Each node's concentration, and the cubic metres that customers draw there, a row per step from `start`."""
+        """Each node's concentration, and the cubic metres drawn there, a row per step from `start`."""
         engine, node = self.engine, self.engine.ENgetnodeindex(source)
         engine.ENsetnodevalue(node, _SOURCE_TYPE, _SETPOINT)
         engine.ENopenQ()
@@ -81,7 +81,7 @@ class Transport:
         return {name: flows[:, self.engine.ENgetlinkindex(name) - 1] for name in self.model.link_name_list}
 
     def _periods(self) -> NDArray[np.float32]:
-        """A row per step: demand, head, pressure and quality for every node, then eight figures for every link."""
+        """A row per step: the nodes' demands, heads, pressures and qualities, then eight figures a link."""
         words = np.memmap("results.bin", np.float32, "r")
         count, width = int(words[-3:].view(np.int32)[0]), 4 * self.model.num_nodes + 8 * self.model.num_links
         return np.asarray(words[-_EPILOGUE - count * width : -_EPILOGUE]).reshape(count, width)

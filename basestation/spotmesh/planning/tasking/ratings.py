@@ -10,12 +10,12 @@ Floats = NDArray[np.float64]
 MOST_SAMPLES = 400
 CELLS = 26
 """Along each side of a square area."""
-PRIOR, SPREAD = 0.0, 0.22
-"""The rating expected far from any sample, and its standard deviation."""
+PRIOR, SPREAD = 0.2, 0.12
+"""The rating expected far from any sample, and the margin about one half within which it is in doubt."""
 NOISE = 0.05
 """A rating's variance about the smooth surface, as a share of the surface's own."""
-GRAIN = 0.75
-"""Ratings are alike over this share of the hotspot's width."""
+GRAIN = 1.0
+"""Ratings are alike over this many times the root of the hotspot's area."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,15 +81,18 @@ class Ratings:
         return likeness
 
     def known(self, xy: Floats) -> Floats:
-        """A column per point. The product of two is the part of their likeness that the samples account for."""
+        """A column per point. The product of two is the likeness that the samples account for."""
         return self._whiten @ self.likeness(self.xy, xy)
 
-    def chance(self, xy: Floats) -> Floats:
-        """That each point is in the hotspot."""
-        known = self.known(xy)
-        doubt = SPREAD * np.sqrt(1 - np.square(known).sum(axis=0))
-        chance: Floats = 0.5 + 0.5 * np.tanh(0.85 * (PRIOR + self._surprise @ known - 0.5) / doubt)
-        return chance
+    def at(self, xy: Floats) -> Floats:
+        rating: Floats = np.clip(PRIOR + self._surprise @ self.known(xy), 0, 1)
+        return rating
+
+    def doubt(self, known: Floats) -> Floats:
+        """How unsure it is on which side of the outline each point lies: 1 at most."""
+        margin = SPREAD * np.sqrt(1 - np.square(known).sum(axis=0))
+        doubt: Floats = 1 - np.tanh(0.85 * (PRIOR + self._surprise @ known - 0.5) / margin) ** 2
+        return doubt
 
 
 def _to_other_side(xy: Floats, members: NDArray[np.bool_]) -> Floats:

@@ -16,9 +16,8 @@ def choose_route(
     A place is worth the variance that a sample there would remove from the ground around it, weighted by how
     unsure that ground's membership is. Each choice is counted as made before the next, so they spread out.
     """
-    chance = ratings.chance(ground.xy)
-    doubt = ground.area * chance * (1 - chance)
     known_places, known_ground = ratings.known(places), ratings.known(ground.xy)
+    doubt = ground.area * ratings.doubt(known_ground)
     shared = ratings.likeness(places, ground.xy) - known_places.T @ known_ground
     route: list[int] = []
     for _ in range(count):

@@ -11,6 +11,7 @@ from spotmesh.network import Network
 from spotmesh.planning.tasking.ratings import Floats, Ground, Ratings, box_around, ground_of
 from spotmesh.planning.tasking.route import choose_route, legs
 from spotmesh.records import Alarm
+from spotmesh.units import count_of
 
 MOST_PLACES = 100
 MOST_CANDIDATES = 2000
@@ -23,7 +24,7 @@ class Place:
     """As in `Network.coordinates`."""
     geographic: bool
     membership: float
-    """The chance that it lies in the hotspot."""
+    """The rating expected there, from 0 to 1."""
     leg: float
     """Metres from the place before, or from the start."""
     reason: str
@@ -44,15 +45,36 @@ class Survey:
     """The rating of each sample."""
     area: Floats
     """The lower and upper corner of the ground considered, on the plane of `samples.xy`."""
+    start: Floats | None
     _ratings: Ratings = field(repr=False)
 
-    def chance_at(self, coordinates: ArrayLike) -> Floats:
-        """That each point lies in the hotspot. Its outline is where this is one half."""
-        return self._ratings.chance(self.samples.to_xy(np.asarray(coordinates, np.float64).reshape(-1, 2)))
+    def rating_at(self, coordinates: ArrayLike) -> Floats:
+        """The membership expected at each point. The hotspot's outline is where this is one half."""
+        return self._ratings.at(self.samples.to_xy(np.asarray(coordinates, np.float64).reshape(-1, 2)))
 
     @property
     def travel(self) -> float:
         return sum(place.leg for place in self.places)
+
+    @property
+    def summary(self) -> str:
+        inside, rated = int((self.membership >= 0.5).sum()), count_of(len(self.membership), "sample")
+        found = f"The hotspot holds {inside} of {rated}." if inside else f"No hotspot stands out in {rated}."
+        return f"{found} Next: {count_of(len(self.places), 'place')}, on a way of {self.travel:,.0f} m."
+
+    def table(self) -> tuple[list[str], list[list[object]]]:
+        """Column names and a row per place, for people."""
+        axes, order = (["Lat", "Lon"], -1) if self.samples.geographic else (["x", "y"], 1)
+        return ["Place", *axes, "Leg", "Membership", "Why"], [
+            [
+                place.site or number,
+                *place.coordinates[::order],
+                f"{place.leg:,.0f} m",
+                place.membership,
+                place.reason,
+            ]
+            for number, place in enumerate(self.places, 1)
+        ]
 
     def as_json(self) -> dict[str, Any]:
         ratings = dict(zip(self.samples.sites, self.membership.round(3).tolist(), strict=True))
@@ -78,9 +100,9 @@ def task(
 ) -> Survey:
     """Propose up to `count` places on a way of at most `travel` metres from `start`.
 
-    The samples' `values` are scanned for a hotspot, unless you give each one's `membership` rating. Places lie in
-    the `area` (two opposite corners), by default around the hotspot; on the samples' edges, if they have any; or
-    among the `candidates`. Points are given as in `Network.coordinates`.
+    The samples' `values` are scanned for a hotspot, unless you give each one's `membership` rating. Places
+    lie in the `area` (two opposite corners), by default around the hotspot; on the samples' edges, if they
+    have any; or among the `candidates`. Points are given as in `Network.coordinates`.
     """
     if not 0 <= count <= MOST_PLACES or not (travel is None or travel > 0):
         raise InputError(f"ask for up to {MOST_PLACES} places, and a travel limit above zero")
@@ -102,16 +124,25 @@ def task(
     origin = None if start is None else _on_plane(samples, start, 1, "the start")[0]
     route = choose_route(ratings, ground, options, count, origin, travel or np.inf)
     stops = zip(
-        route, ratings.chance(options[route]).tolist(), legs(options[route], origin).tolist(), strict=True
+        route, ratings.at(options[route]).tolist(), legs(options[route], origin).tolist(), strict=True
     )
     places = []
-    for row, chance, leg in stops:
+    for row, rating_there, leg in stops:
         east, north = samples.to_coordinates(options[[row]])[0].round(6 if samples.geographic else 2).tolist()
-        reason = _reason(chance) if members.any() else "no hotspot yet: the least known ground"
+        reason = _reason(rating_there) if members.any() else "no hotspot yet: the least known ground"
         places.append(
-            Place((east, north), samples.geographic, round(chance, 2), round(leg, 1), reason, names.get(row))
+            Place(
+                (east, north),
+                samples.geographic,
+                round(rating_there, 2),
+                round(leg, 1),
+                reason,
+                names.get(row),
+            )
         )
-    return Survey(places, samples, rating, box, ratings)
+    return Survey(
+        places, samples, rating, box, None if start is None else np.asarray(start, np.float64), ratings
+    )
 
 
 def places_for_alarm(
@@ -122,15 +153,16 @@ def places_for_alarm(
     travel: float | None = None,
 ) -> list[Place]:
     """The places that would best outline an alarm's hotspot. None where its sites have no positions."""
-    membership = np.zeros(len(network.sites))
-    for site, rating in (
-        dict.fromkeys(alarm.involved, 1.0) | {e.site: e.membership for e in alarm.evidence}
-    ).items():
-        if site in network.index:
-            membership[network.index[site]] = rating
+    membership = alarm_ratings(alarm, network)
     if not (np.isfinite(network.xy).all(axis=1) & (membership >= 0.5)).any():
         return []
     return task(network, membership=membership, count=count, start=start, travel=travel).places
+
+
+def alarm_ratings(alarm: Alarm, network: Network) -> Floats:
+    """Each of the network's sites' membership of the alarm."""
+    ratings = dict.fromkeys(alarm.involved, 1.0) | {part.site: part.membership for part in alarm.evidence}
+    return np.array([ratings.get(site, 0.0) for site in network.sites])
 
 
 def _rate(samples: Network, values: Floats, usable: Any, direction: str, seed: int) -> Floats:
@@ -184,11 +216,11 @@ def _options(
     return ground.xy, {}
 
 
-def _reason(chance: float) -> str:
-    if chance > 0.75:
+def _reason(rating_there: float) -> str:
+    if rating_there > 0.75:
         return "probably inside: it shows whether the hotspot is one piece"
     return (
         "on the hotspot's uncertain edge"
-        if chance > 0.25
+        if rating_there > 0.25
         else "probably outside: it shows whether it reaches further"
     )
