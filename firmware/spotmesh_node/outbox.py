@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # The first wait for an acknowledgement and the longest. Each hop retries by itself, so these are seldom met.
 _WAITS_MS = {frames.URGENT: (3000, 8000), frames.ROUTINE: (8000, 60_000), frames.BACKLOG: (15_000, 60_000)}
 _MOST_FLIGHTS = 4
+_SPREAD_MS = 1000
 
 
 class Flight:
@@ -62,11 +63,11 @@ class Outbox:
             self._position, self._arrived, self._anchored = sample[4], sample[0], NEVER
         self._held_since = min(self._held_since, now)
         slack = self._held_since + hold_ms - now
-        if slack < interval_ms or len(self._backlog.routine.fresh) >= MOST_FRESH:
-            # No further sample would join in time. Every node has just measured: they must not all send now.
-            slack = below(self._identity.random, min(max(slack, 1000), interval_ms // 2))
-        self._release_at = min(self._release_at, now + slack)
-        self.due = now
+        if 10 * slack > 9 * interval_ms and len(self._backlog.routine.fresh) < MOST_FRESH:
+            wait = slack + _SPREAD_MS  # the next sample decides, unless there is none
+        else:  # every node has just measured, and they must not all send at once
+            wait = below(self._identity.random, min(max(slack, _SPREAD_MS), interval_ms // 2))
+        self._release_at, self.due = min(self._release_at, now + wait), now
 
     def hurry(self, now: int) -> None:
         """A route is back: whatever was sent before may well be lost."""

@@ -3,11 +3,10 @@
 A file is a format byte and then records: length, count, a run of samples as in a frame, and a checksum.
 """
 
-from binascii import crc32
-
 from spotmesh_protocol.frames import UP_BODY
 from spotmesh_protocol.ranges import Ranges
 from spotmesh_protocol.samples import MOST_SAMPLES, UNDATED, first_sequence, pack, unpack
+from spotmesh_protocol.wire import checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ class Shelf:
         while written < len(samples) and len(data) < FILE_SIZE // 2:
             body, count = pack(samples[written:], UP_BODY)
             record = bytes((len(body), count)) + body
-            data, written = data + record + _checksum(record), written + count
+            data, written = data + record + checksum(record), written + count
         room, self._room = self._room, 0  # if the write fails, nothing may follow what it left behind
         if len(data) > room:
             number = self.files[-1] + 1 if self.files else 0
@@ -133,15 +132,11 @@ class Shelf:
             return b""
 
 
-def _checksum(record: bytes) -> bytes:
-    return crc32(record).to_bytes(4, "big")
-
-
 def _records(data: bytes, at: int) -> "Iterator[tuple[int, int, bytes]]":
     """The end, count and body of each sound record. After damage it looks for the next one byte by byte."""
     while at < len(data):
         end = at + data[at] + 6
-        if data[end - 4 : end] == _checksum(data[at : end - 4]):
+        if data[end - 4 : end] == checksum(data[at : end - 4]):
             yield end, data[at + 1], data[at + 2 : end - 4]
             at = end
         else:

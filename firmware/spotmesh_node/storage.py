@@ -19,7 +19,8 @@ class Folder:
     def read(self, name: str) -> "bytes | None":
         try:
             with open(f"{self._path}/{name}", "rb") as file:
-                return file.read()
+                data: bytes = file.read()
+                return data
         except OSError as error:
             if error.errno != ENOENT:
                 raise

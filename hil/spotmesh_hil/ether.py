@@ -1,4 +1,4 @@
-"""A simulated ESP-NOW radio: loss, one-way links, carrier sense, collisions, channels and the driver's limits.
+"""A simulated ESP-NOW radio: loss, one-way links, carrier sense, collisions, channels and its limits.
 
 It leaves out the retries that a real ESP32 makes in hardware, so it is the harsher of the two.
 """

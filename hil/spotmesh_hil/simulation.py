@@ -102,6 +102,7 @@ class Board:
             Uplink(lambda sent: simulation.send_up(self.topic, sent)) if config.get("gateway") else None
         )
         self.battery_mv: int | None = None
+        self.off_since = simulation.time()
         self._simulation, self._timeline, self._gps = simulation, simulation.timeline, gps
         self._wake_at = inf
         self._resume: bytes | None = None
@@ -122,6 +123,8 @@ class Board:
         return mesh.router.path
 
     def power_off(self) -> None:
+        if self.radio.on:
+            self.off_since = self._simulation.time()
         self.radio.switch(False)
         self._wake_at, self._resume = inf, None
 

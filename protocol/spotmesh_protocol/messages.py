@@ -92,7 +92,10 @@ class Sampling:
 def sampling_of(stated: "dict[str, Any]", setup: int, channels: "Sequence[tuple[str, int]]") -> Sampling:
     """From the "sampling" table of a node's configuration. Thresholds of channels it lacks are left out."""
     thresholds = [
-        (index, scaled(on, decimals), scaled(off, decimals))
+        # Rounding must not make the levels equal where their order says that low values are the danger.
+        (index, scaled(on, decimals), max(scaled(off, decimals), scaled(on, decimals) + 1))
+        if on < off
+        else (index, scaled(on, decimals), scaled(off, decimals))
         for index, (name, decimals) in enumerate(channels)
         for channel, on, off in stated.get("thresholds", ())
         if channel == name

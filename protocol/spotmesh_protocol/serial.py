@@ -3,7 +3,9 @@
 Binary would not do: the byte 0x03 interrupts MicroPython.
 """
 
-from binascii import a2b_base64, b2a_base64, crc32
+from binascii import a2b_base64, b2a_base64
+
+from spotmesh_protocol.wire import checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ LONGEST_LINE = 512
 
 def encode_line(payload: bytes) -> bytes:
     """The first newline ends whatever was cut short before it."""
-    return b"\n" + MARK + b2a_base64(payload + _checksum(payload))
+    return b"\n" + MARK + b2a_base64(payload + checksum(payload))
 
 
 class LineReader:
@@ -43,13 +45,9 @@ class LineReader:
         return payloads
 
 
-def _checksum(payload: bytes) -> bytes:
-    return crc32(payload).to_bytes(4, "big")
-
-
 def _decode(text: bytes) -> "bytes | None":
     try:
         data = a2b_base64(text)
     except ValueError:
         return None
-    return data[:-4] if data[-4:] == _checksum(data[:-4]) else None
+    return data[:-4] if data[-4:] == checksum(data[:-4]) else None

@@ -15,7 +15,8 @@ class Signer:
         self._outer = bytes(byte ^ 0x5C for byte in key)
 
     def digest(self, message: bytes) -> bytes:
-        return sha256(self._outer + sha256(self._inner + message).digest()).digest()
+        digest: bytes = sha256(self._outer + sha256(self._inner + message).digest()).digest()
+        return digest
 
     def signed(self, message: bytes, tag: bytes) -> bool:
         """Whether `tag` begins the message's digest. The time taken does not tell how much was right."""

@@ -1,5 +1,7 @@
 """Whole numbers in as few bytes as they need. The ESP32's floats are too coarse to send."""
 
+from binascii import crc32
+
 _LONGEST = 63  # bits, so that whatever is read fits an int64
 
 
@@ -40,6 +42,12 @@ def fold(number: int) -> int:
 
 def unfold(number: int) -> int:
     return ~(number >> 1) if number & 1 else number >> 1
+
+
+def checksum(data: bytes) -> bytes:
+    """Shows up accidents, on flash or on a serial line. It is no signature."""
+    crc: int = crc32(data)
+    return crc.to_bytes(4, "big")
 
 
 def pack_numbers(numbers: list[int]) -> bytes:

@@ -1,0 +1,98 @@
+"""`spotmesh demo`: from simulated nodes to an alarm, in one command."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import count
+from math import inf
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from spotmesh.cli import options
+from spotmesh.cli.output import print_json
+from spotmesh.units import count_of, iso
+
+if TYPE_CHECKING:
+    from spotmesh_hil.demo import Demo
+
+_TURN_SECONDS = 10
+
+
+def demo(
+    port: Annotated[int, Option(min=0, max=65535, help="The console's port. 0 takes a free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the console in a browser.")] = True,
+    duration: Annotated[
+        float | None, Option(min=0, metavar="SECONDS", help="Stop after this long. Default: at Ctrl-C.")
+    ] = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Watch 60 simulated nodes and a real station find a plume that stays below every fixed limit."""
+    began, outcome = time.monotonic(), {"readings": 0, "rejected": 0, "alarms": []}
+    end = inf if duration is None else began + duration
+
+    def say(text: str) -> None:
+        print(
+            f"{time.monotonic() - began:5.1f} s  {text}", file=sys.stderr if json else sys.stdout, flush=True
+        )
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        say("Starting the station. The first run also compiles the scan, which takes some seconds more.")
+        from spotmesh_hil.demo import Demo
+
+        show = Demo(seed)
+        with show.serving(port):
+            try:
+                _introduce(show, browser, say)
+                for _ in _commentary(show, say):
+                    if time.monotonic() >= end:
+                        break
+                    show.advance(_TURN_SECONDS)
+            finally:
+                # A second Ctrl-C would leave the temporary folder behind.
+                signal.signal(signal.SIGINT, signal.SIG_IGN)
+                outcome = show.outcome()
+                readings, alarms = count_of(outcome["readings"], "reading"), len(show.alarms())
+                say(f"Stopped after {readings} and {count_of(alarms, 'alarm')}.")
+    if json:
+        print_json(outcome)
+
+
+def _introduce(show: "Demo", browser: bool, say: Callable[[str], None]) -> None:
+    import webbrowser
+    from threading import Thread
+
+    from spotmesh_hil.demo import HISTORY, LOSS, NODES, SPEED
+
+    say(f"Console: {show.running.sign_in_url if sys.stdout.isatty() else show.running.url}  (Ctrl-C to stop)")
+    if browser:  # a browser in the terminal would hold up this thread until it quits
+        Thread(target=webbrowser.open, args=[show.running.sign_in_url], daemon=True).start()
+    show.learn()
+    say(f"The station has learnt what is normal from {HISTORY / 3600:g} hours of made-up calm air.")
+    say(f"{NODES} nodes start the real firmware, on a radio that loses {LOSS:.0%}. Time runs {SPEED}x.")
+
+
+def _commentary(show: "Demo", say: Callable[[str], None]) -> Iterator[int]:
+    """Says what has changed each time that it is asked for a turn."""
+    from spotmesh_hil.demo import LIMIT
+
+    formed, plumes, told = False, 0, {}
+    for turn in count():
+        if not formed and (depth := show.depth()):
+            formed = True
+            say(f"The mesh has formed, {depth} hops deep, and reports through the MQTT broker.")
+        if show.air.plumes_released(show.simulation.time()) > plumes:
+            plumes += 1
+            say(f"A plume starts to drift through, at {iso(show.simulation.time() // 60 * 60)}.")
+        for alarm in show.alarms():
+            if alarm.cleared and told.get(alarm.id) != "cleared":
+                say(f"Cleared at {iso(alarm.cleared)}: the {alarm.kind} of {iso(alarm.opened)}.")
+            elif not alarm.cleared and told.get(alarm.id) != alarm.kind:
+                say(f"{alarm.kind.upper()} at {iso(alarm.opened)}: {alarm.summary}")
+                say(f"Sites: {', '.join(alarm.sites)}. Highest reading {show.highest:g}, limit {LIMIT}.")
+            told[alarm.id] = "cleared" if alarm.cleared else alarm.kind
+        yield turn
