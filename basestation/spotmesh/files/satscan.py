@@ -76,7 +76,7 @@ def _inference(settings: Settings) -> dict[str, Any]:
     return {
         "replicates": settings.whole("MonteCarloReps", 0, MOST_REPLICATES),
         "early_stop": kind == "early",
-        "gumbel": kind in ("default", "gumbel") or settings.is_on("ReportGumbel"),
+        "gumbel": kind == "gumbel" or settings.is_on("ReportGumbel"),
         "threads": settings.whole("NumberParallelProcesses", 0, 1024) or None,
     }
 

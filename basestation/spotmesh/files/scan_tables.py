@@ -1,7 +1,7 @@
 """A user's table as the arrays of a scan: a row for each site, or a long table over times, strata or readings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -155,15 +155,33 @@ class _Long:
     notes: list[str]
 
     def values(self, expected: str | None) -> ScanTable:
+        if self.table.has("count") and len(np.unique(self.site)) < len(self.site):
+            return self._repeated(self._whole("count")).values_once(expected)
+        return self.values_once(expected)
+
+    def _repeated(self, counts: Floats) -> "_Long":
+        """In a long table, a count says how many times its value was seen, as in SaTScan."""
+        if counts.sum() > MOST_CELLS:
+            raise self.table.error(f"the counts add up to more than {MOST_CELLS:,} values")
+        self.notes.append("each value is taken as many times as its count says")
+        rows = np.repeat(np.arange(len(counts)), counts.astype(np.int64))
+        period = self.period and Period(self.period.times[rows], self.period.steps)
+        return replace(self, table=self.table.take(rows), site=self.site[rows], period=period)
+
+    def _whole(self, column: str) -> Floats:
+        numbers = self.table.numbers(column)
+        if (wrong := (numbers < 0) | (numbers != np.floor(numbers))).any():
+            raise self.table.cell_error(column, int(wrong.argmax()), "a whole number of zero or more")
+        return numbers
+
+    def values_once(self, expected: str | None) -> ScanTable:
         values = np.ma.masked_invalid(self.table.numbers("value", missing=True))
         if gaps := int(np.ma.count_masked(values)):
             self.notes.append(f"{count_of(gaps, 'row')} with no value left out")
         return self._by_row({"values": values}, expected)
 
     def counts(self, exposure: str | None) -> ScanTable:
-        cases = self.table.numbers("cases")
-        if (wrong := (cases < 0) | (cases != np.floor(cases))).any():
-            raise self.table.cell_error("cases", int(wrong.argmax()), "a whole number of zero or more")
+        cases = self._whole("cases")
         if exposure is None or not self.table.has(exposure):
             return self._by_site(cases, exposure)
         times = self.period.times if self.period else np.zeros(len(cases))

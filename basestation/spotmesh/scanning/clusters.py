@@ -1,11 +1,11 @@
 """From the zones of all families to the clusters that are reported."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from math import inf
 
 import numpy as np
 
-from spotmesh.scanning.compiled import Floats, Integers
 from spotmesh.scanning.layout import Layout
 from spotmesh.scanning.likelihood import gain
 from spotmesh.scanning.monte_carlo import Trial
@@ -13,7 +13,9 @@ from spotmesh.scanning.options import Options
 from spotmesh.scanning.outline import Outliner
 from spotmesh.scanning.result import Cluster
 from spotmesh.scanning.sample import Sample
-from spotmesh.scanning.zones import Family, Scale, Zone, best_first
+from spotmesh.scanning.zones import Family, Zone, best_first
+
+_WORTH_AN_OUTLINE = 0.2
 
 
 def separate_zones(
@@ -21,17 +23,11 @@ def separate_zones(
 ) -> Iterator[Zone]:
     """The best zone, then the best that overlaps none before it, and so on."""
     taken = np.zeros(cells, bool)
-
-    def scale_from(first: int) -> Scale:
-        def scale(gains: Floats, classes: Integers) -> Floats:
-            return trial.scale(gains, first + classes)
-
-        return scale
-
-    firsts = np.cumsum([0] + [family.classes for family in families[:-1]]).tolist()
-    streams = [family.zones(scale_from(first), taken) for family, first in zip(families, firsts, strict=True)]
+    streams = [family.zones(partial(trial.scale, number), taken) for number, family in enumerate(families)]
     for zone in best_first(streams, taken):
-        redrawn = outliner.redraw(zone, taken) if outliner else zone
+        redrawn = zone
+        if outliner and (not taken.any() or (trial.p_value(zone.statistic) or 0) <= _WORTH_AN_OUTLINE):
+            redrawn = outliner.redraw(zone, taken)
         taken[zone.cells] = taken[redrawn.cells] = True
         yield redrawn
 

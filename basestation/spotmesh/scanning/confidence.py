@@ -48,7 +48,9 @@ def _survives(shared: tuple[UlsFamily, float, int], node: int) -> bool:
     # With 10 / alpha - 1 replicates, p is above alpha exactly when ten of them are as high as the data.
     best, replicates, as_high = family.observed(), round(10 / alpha) - 1, 0
     for first in range(0, replicates, 25):
-        trial = Trial(np.vstack([best, family.maxima(null, first, min(25, replicates - first))]), False)
+        trial = Trial(
+            np.append(best, family.maxima(null, first, min(25, replicates - first)))[:, None], False
+        )
         as_high += trial.at_least(trial.best)
         if as_high >= 10:
             return True

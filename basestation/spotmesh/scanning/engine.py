@@ -22,7 +22,7 @@ from spotmesh.scanning.nulls import Null, plain_null
 from spotmesh.scanning.options import Options
 from spotmesh.scanning.outline import Outliner
 from spotmesh.scanning.result import Result
-from spotmesh.scanning.sample import Sample, sample_of
+from spotmesh.scanning.sample import Sample, sample_of, tamed
 from spotmesh.scanning.uls import UlsFamily
 from spotmesh.scanning.window_family import WindowFamily
 from spotmesh.scanning.windows import Reach, circles, connected_circles, paths
@@ -70,9 +70,7 @@ class _Scan:
             return posterior_map(sample, self.graph, self.layout, options)
         families, (null, diagnostics) = self._families(), self._null()
         trial = run_trial(families, null, options)
-        outliner = (
-            Outliner(sample, self.graph, self.limits, families[0]) if options.method == "multiscale" else None
-        )
+        outliner = self._outliner(families)
         zones = islice(separate_zones(families, trial, len(sample.y), outliner), options.max_clusters)
         clusters = [describe(zone, sample, self.layout, trial, options) for zone in zones]
         if outlined := getattr(families[0], "outlined", None):
@@ -117,7 +115,7 @@ class _Scan:
         grow, most = circles if options.method == "circular" else paths, limits.size
         trees: list[Family] = []
         if options.method == "multiscale":
-            trees = [SmoothedTrees(self.sample, self.graph, limits, side) for side in options.sides]
+            trees = [SmoothedTrees(self.searched, self.graph, limits, side) for side in options.sides]
             grow = (
                 circles
                 if layout.edges is None
@@ -128,15 +126,27 @@ class _Scan:
             most = min(most, int(np.clip(2**24 // layout.sites, 16, COMPACT)))
         weight = self.sample.w.reshape(-1, layout.sites).sum(axis=0)
         growth = grow(layout, weight, Reach(limits.weight, most, float(options.max_radius or inf)))
-        return [WindowFamily(self.sample, growth, limits, options.sides, Workers(options.threads)), *trees]
+        return [WindowFamily(self.searched, growth, limits, options.sides, Workers(options.threads)), *trees]
+
+    def _outliner(self, families: list[Family]) -> Outliner | None:
+        windows, trees = families[0], [family for family in families if isinstance(family, SmoothedTrees)]
+        return (
+            Outliner(windows, trees)
+            if trees and isinstance(windows, WindowFamily) and self.sample.steps == 1
+            else None
+        )
+
+    @cached_property
+    def searched(self) -> Sample:
+        return tamed(self.sample) if self.options.method == "multiscale" else self.sample
 
     def _null(self) -> tuple[Null, dict[str, float]]:
         seed = int(self.options.seed)
         if self.options.null == "plain":
-            return plain_null(self.sample, seed), {}
+            return plain_null(self.searched, seed), {}
         from spotmesh.scanning.autocorrelation import fitted_null  # scipy's sparse algebra is slow to import
 
-        null = fitted_null(self.sample, self.graph, self.options.null, seed)
+        null = fitted_null(self.searched, self.graph, self.options.null, seed)
         return null, {"rho": null.rho} | ({"sd": null.sd} if self.sample.values is None else {})
 
     def _by_site(self, cells: Floats) -> Floats:

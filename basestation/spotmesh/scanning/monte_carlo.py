@@ -8,7 +8,7 @@ from math import expm1, pi, sqrt
 import numpy as np
 
 from spotmesh.parallel import Workers
-from spotmesh.scanning.compiled import Floats, Integers
+from spotmesh.scanning.compiled import Floats
 from spotmesh.scanning.nulls import Null
 from spotmesh.scanning.options import Options
 from spotmesh.scanning.zones import Family
@@ -24,7 +24,7 @@ _TIE = 5e-6
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """The best gain of each class (a column) in the data (row 0) and in each replicate (the other rows)."""
+    """The best score of each family (a column) in the data (row 0) and in each replicate (the other rows)."""
 
     gains: Floats
     standardised: bool
@@ -33,20 +33,22 @@ class Trial:
 
     @cached_property
     def _usual(self) -> tuple[Floats, Floats]:
-        """Each class's centre and spread. The data count as one more replicate, so the test stays exact."""
+        """Each family's centre and spread. The data count as one more replicate, so the test stays exact."""
         if not self.standardised:
             return np.zeros(self.gains.shape[1]), np.ones(self.gains.shape[1])
-        low, centre, high = np.quantile(self.gains, [0.1, 0.5, 0.9], axis=0)
+        # Capped, or a strong cluster in the data would widen its own family's spread.
+        low, high = np.quantile(self.gains, [0.1, 0.9], axis=0)
         capped = np.minimum(self.gains, high + 2 * (high - low))
         return capped.mean(axis=0), np.maximum(capped.std(axis=0), 1.0)
 
-    def scale(self, gains: Floats, classes: Integers) -> Floats:
+    def scale(self, family: int, gain: float) -> float:
         centre, spread = self._usual
-        return (gains - centre[classes]) / spread[classes]
+        return float((gain - centre[family]) / spread[family])
 
     @cached_property
     def _maxima(self) -> Floats:
-        maxima: Floats = self.scale(self.gains, np.arange(self.gains.shape[1])).max(axis=1)
+        centre, spread = self._usual
+        maxima: Floats = ((self.gains - centre) / spread).max(axis=1)
         return maxima
 
     @property
@@ -74,7 +76,7 @@ class Trial:
 
 def run_trial(families: Sequence[Family], null: Null, options: Options) -> Trial:
     standardised = options.method == "multiscale"
-    trial = Trial(np.concatenate([family.observed() for family in families])[None], standardised)
+    trial = Trial(np.hstack([family.observed() for family in families])[None], standardised)
     done = 0
     wanted = max(options.replicates, _FEWEST_TO_STANDARDISE * standardised)
     while done < wanted and trial.at_least(trial.best) < ENOUGH_TO_STOP:
@@ -100,7 +102,7 @@ def _replicate(families: Sequence[Family], null: Null, first: int, until: int, o
         [answer for answer, task in zip(answers, tasks, strict=True) if task[0] == number]
         for number in range(len(families))
     ]
-    return np.hstack([np.concatenate(pieces) for pieces in columns])
+    return np.column_stack([np.concatenate(pieces) for pieces in columns])
 
 
 def _maxima(shared: tuple[Sequence[Family], Null], task: tuple[int, int, int]) -> Floats:

@@ -1,6 +1,6 @@
 """Each model's view of the data: a sum `y` and a weight `w` in every cell (a site in a step)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from spotmesh.scanning.likelihood import BERNOULLI, EXPECTATION, GAMMA, NORMAL, 
 from spotmesh.scanning.options import COUNT_MODELS, Options
 
 MOST_CASES = 10_000_000_000
+_WILD = 5.0
+"""Robust standard deviations from the median."""
 
 _EXPOSURES = ("expected", "controls", "population")
 """The first of these that is given is used."""
@@ -180,3 +182,19 @@ def _fitted_values(inputs: Inputs, model: str, given: Floats) -> Floats:
     if model == "lognormal":
         return fitted * np.exp(fit_linear(design, np.log(given / fitted)))
     return fit_log_linear(design, given, fitted, power=2)
+
+
+def tamed(sample: Sample) -> Sample:
+    """The sample with its wildest values pulled in, which are then no louder than any plainly raised one.
+
+    A shuffle keeps every outlier, so a lone one is never a cluster, but a few of them drown all else.
+    """
+    if sample.values is None or sample.model == "gamma":
+        return sample
+    centre = np.median(sample.values)
+    reach = _WILD * 1.4826 * np.median(np.abs(sample.values - centre))
+    values = np.clip(sample.values, centre - reach, centre + reach)
+    if values.std() < 1e-9:
+        return sample
+    values = (values - values.mean()) / values.std()
+    return replace(sample, values=values, y=np.bincount(sample.cell, values, len(sample.y)))

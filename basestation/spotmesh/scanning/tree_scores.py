@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
+from spotmesh.scanning.compiled import Flags, Floats, kernel
 from spotmesh.scanning.likelihood import Likelihood, score
 from spotmesh.scanning.tree import Tree
 from spotmesh.scanning.zones import Limits
@@ -34,21 +34,12 @@ def measure(tree: Tree, y: Floats, w: Floats, limits: Limits) -> tuple[Floats, F
 
 
 @kernel
-def raise_best(
-    model: Likelihood, side: float, sums: Floats, allowed: Flags, sizes: Integers, best: Floats
-) -> None:
-    """Raise `best[k]` to the best gain among the zones of at most `sizes[k]` cells."""
+def best_gain(model: Likelihood, side: float, sums: Floats, allowed: Flags, best: float) -> float:
     # Large zones first: they score best, and then the bound spares the others their logarithms.
     for node in range(len(allowed) - 1, -1, -1):
         if allowed[node]:
-            smallest = 0
-            for size in sizes:
-                smallest += size < sums[node, 2]
-            if smallest < len(sizes):
-                gain = score(model, side, sums[node, 0], sums[node, 1], best[smallest])
-                if gain > best[smallest]:
-                    for larger in range(smallest, len(sizes)):
-                        best[larger] = max(best[larger], gain)
+            best = max(best, score(model, side, sums[node, 0], sums[node, 1], best))
+    return best
 
 
 @kernel

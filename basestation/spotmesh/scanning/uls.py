@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
+from spotmesh.scanning.compiled import Flags, Floats, kernel
 from spotmesh.scanning.graph import Graph
 from spotmesh.scanning.likelihood import Likelihood, curvature
 from spotmesh.scanning.nulls import Null, in_pieces
 from spotmesh.scanning.sample import Sample
 from spotmesh.scanning.tree import Tree, members, totals, uls_tree
-from spotmesh.scanning.tree_scores import all_gains, measure, raise_best
+from spotmesh.scanning.tree_scores import all_gains, best_gain, measure
 from spotmesh.scanning.zones import Limits, Scale, Zone
 
 CELLS_IN_A_TASK = 200_000
@@ -20,31 +20,23 @@ CELLS_IN_A_TASK = 200_000
 
 @dataclass(frozen=True, eq=False)
 class ScoredTree:
-    """A tree of the observed data, with each node's size, gain and class."""
+    """A tree of the observed data, with each node's size and gain."""
 
     tree: Tree
     side: float
     surface: Floats
     size: Floats
     gains: Floats
-    classes: Integers
 
     def zones(self, scale: Scale, taken: Flags) -> Iterator[Zone]:
         nodes = np.flatnonzero(self.gains > 0)
-        statistics = scale(self.gains[nodes], self.classes[nodes])
         while True:
             free = totals(self.tree, taken.astype(np.float64))[nodes] == 0
-            nodes, statistics = nodes[free], statistics[free]
+            nodes = nodes[free]
             if not len(nodes):
                 return
-            best = statistics.argmax()
-            yield Zone(np.sort(members(self.tree, nodes[best])).astype(np.int64), self.side, statistics[best])
-
-
-def scored_tree(sample: Sample, tree: Tree, side: float, surface: Floats, limits: Limits) -> ScoredTree:
-    sums, allowed = measure(tree, sample.y, sample.w, limits)
-    gains = all_gains(sample.likelihood, side, sums, allowed)
-    return ScoredTree(tree, side, surface, sums[:, 2].copy(), gains, np.zeros(len(gains), np.int64))
+            best = nodes[self.gains[nodes].argmax()]
+            yield Zone(np.sort(members(self.tree, best)).astype(np.int64), self.side, scale(self.gains[best]))
 
 
 def in_reach(limits: Limits) -> Flags:
@@ -56,8 +48,6 @@ def in_reach(limits: Limits) -> Flags:
 
 
 class UlsFamily:
-    classes = 1
-
     def __init__(self, sample: Sample, graph: Graph, limits: Limits, side: float) -> None:
         self.sample, self.graph, self.limits, self.side = sample, graph, limits, side
         self.batch = max(1, CELLS_IN_A_TASK // len(sample.y))
@@ -76,12 +66,13 @@ class UlsFamily:
     @cached_property
     def scored(self) -> ScoredTree:
         surface = self.sample.y / self.divisor
-        return scored_tree(
-            self.sample, uls_tree(self.graph, surface, -np.inf), self.side, surface, self.limits
-        )
+        tree = uls_tree(self.graph, surface, -np.inf)
+        sums, allowed = measure(tree, self.sample.y, self.sample.w, self.limits)
+        gains = all_gains(self.sample.likelihood, self.side, sums, allowed)
+        return ScoredTree(tree, self.side, surface, sums[:, 2].copy(), gains)
 
-    def observed(self) -> Floats:
-        return np.array([self.scored.gains.max(initial=0)])
+    def observed(self) -> float:
+        return float(self.scored.gains.max(initial=0))
 
     def zones(self, scale: Scale, taken: Flags) -> Iterator[Zone]:
         return self.scored.zones(scale, taken)
@@ -100,7 +91,7 @@ def _maxima(
 ) -> Floats:
     """Sweep only down to a level a little below the mean, and again in full if a zone below it might win."""
     cells, mean = len(w), side * model.mean
-    maxima, surface, sizes = np.zeros((len(draws), 1)), np.empty(cells), np.full(1, cells)
+    maxima, surface = np.zeros(len(draws)), np.empty(cells)
     for row in range(len(draws)):
         y = draws[row]
         for cell in range(cells):
@@ -113,10 +104,10 @@ def _maxima(
         for floor in (mean - depth[0] * spread / sampled, -np.inf):
             tree = uls_tree(graph, surface, floor)
             sums, allowed = measure(tree, y, w, limits)
-            raise_best(model, side, sums, allowed, sizes, maxima[row])
+            maxima[row] = best_gain(model, side, sums, allowed, maxima[row])
             if floor == -np.inf:
                 depth[0] = depth[0] * 1.08 + 0.02
-            elif len(allowed) == cells or _ceiling_below(tree, sums, model, side, limits) <= maxima[row, 0]:
+            elif len(allowed) == cells or _ceiling_below(tree, sums, model, side, limits) <= maxima[row]:
                 depth[0] *= 0.997
                 break
     return maxima

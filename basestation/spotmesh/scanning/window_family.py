@@ -17,8 +17,6 @@ _LANE_BYTES = 48 * 2**20
 
 
 class WindowFamily:
-    classes = 1
-
     def __init__(
         self,
         sample: Sample,
@@ -54,9 +52,7 @@ class WindowFamily:
 
     def maxima(self, null: Null, first: int, count: int) -> Floats:
         batches = range(first, first + count, self.batch)
-        return np.concatenate([self._batch(null, at, min(self.batch, first + count - at)) for at in batches])[
-            :, None
-        ]
+        return np.concatenate([self._batch(null, at, min(self.batch, first + count - at)) for at in batches])
 
     def _batch(self, null: Null, first: int, count: int) -> Floats:
         model = self.sample.likelihood
@@ -89,8 +85,8 @@ class WindowFamily:
         self.workers.map(search, self._by_place(self.sample.y), self.blocks)
         return best, found
 
-    def observed(self) -> Floats:
-        return np.array([self._best[0].max()])
+    def observed(self) -> float:
+        return float(self._best[0].max())
 
     def members(self, centre: int) -> Indices:
         first, start, members = self.blocks[centre // (len(self.blocks[0].start) - 1)]
@@ -99,7 +95,7 @@ class WindowFamily:
     def zones(self, scale: Scale, taken: Flags) -> Iterator[Zone]:
         """SaTScan's rule: each centre's best window, unless it shares a site with a better one."""
         (best, found), place, sites = self._best, self.growth.place, self.sample.sites
-        statistics, used = scale(best, np.zeros(len(best), np.int64)), np.zeros(self.places, bool)
+        used = np.zeros(self.places, bool)
         used[place[np.flatnonzero(taken) % sites]] = True
         for centre in np.argsort(-best, kind="stable")[: np.count_nonzero(best)].tolist():
             if used[centre] or used[members := self.members(centre)[: found[centre, 0]]].any():
@@ -110,7 +106,7 @@ class WindowFamily:
             yield Zone(
                 cells,
                 side,
-                statistics[centre],
+                scale(best[centre]),
                 int((place == centre).argmax()),
                 self.growth.radius(centre, members),
             )

@@ -10,8 +10,8 @@ from spotmesh.scanning.nulls import Null
 from spotmesh.scanning.options import Options
 from spotmesh.scanning.sample import Sample
 
-Scale = Callable[[Floats, Integers], Floats]
-"""From gains and their classes to the statistic by which zones are compared."""
+Scale = Callable[[float], float]
+"""From a family's own score to the statistic by which all zones are compared."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +24,13 @@ class Zone:
 
 
 class Family(Protocol):
-    classes: int
-    """How many classes of zone it reports on."""
     batch: int
     """How many replicates are worth one task."""
 
     def maxima(self, null: Null, first: int, count: int) -> Floats:
-        """The best gain of each class (a column) in each of these replicates (a row)."""
+        """The best score in each of these replicates."""
 
-    def observed(self) -> Floats:
+    def observed(self) -> float:
         """The same for the data."""
 
     def zones(self, scale: Scale, taken: Flags) -> Iterator[Zone]:
