@@ -3,7 +3,7 @@
 import numpy as np
 
 from spotmesh.network import Network
-from spotmesh.triage.tracking import Track
+from spotmesh.triage.tracks import Track
 
 STEPS, STEP = 16, 60.0
 HEADING, SPEED = 60.0, 2.0

@@ -202,7 +202,7 @@ def _mown(folder: Path) -> float:
                 results.append((trip.mow(lanes), trip.rover.samples))
         score, samples = np.mean(results, axis=0)
         figure(
-            f"lawnmower, {lanes} lanes ({(lanes - 1 / lanes) * SIDE / 1000:.1f} km), {samples:.0f} samples: mean F",
+            f"lawnmower, {samples:.0f} samples on {(lanes - 1 / lanes) * SIDE / 1000:.1f} km: mean F",
             score,
         )
         if score >= 0.8:

@@ -1,4 +1,4 @@
-"""A survey in a closed loop: firmware measures, the station stores, tasking chooses, signed waypoints return."""
+"""A closed loop: firmware measures, the station stores, tasking chooses, signed waypoints return."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,7 +25,7 @@ _PATIENCE = 600.0
 
 
 class Rover:
-    """The vehicle under a node. It stays for one sample at each of the firmware's waypoints, and is its GPS."""
+    """The vehicle under a node. It stays for one sample at each waypoint, and is the node's GPS."""
 
     board: Board
 
@@ -48,7 +48,7 @@ class Rover:
 
 
 class Expedition:
-    """One field, a station, a gateway, four relays and a rover, on a radio that loses a tenth of its packets."""
+    """One field, a station, a gateway, four relays and a rover, on a radio that loses 1 packet in 10."""
 
     def __init__(self, folder: Path, seed: int, start: Floats) -> None:
         self.field, self.rover = Field(seed), Rover(start)
@@ -71,7 +71,7 @@ class Expedition:
         self.station.close()
 
     def adaptive(self, most: int) -> Iterator[tuple[int, float]]:
-        """Go where tasking says. After each order, gives the samples taken so far and the outline's F-measure."""
+        """Go where tasking says. After each order, gives the samples so far and the F-measure."""
         while True:
             survey = self.survey(BATCH)
             yield self.rover.samples, self.score(survey)

@@ -126,6 +126,31 @@ def test_alarms_that_run_together_are_merging():
     }
 
 
+def test_an_alarm_that_takes_over_part_of_another_is_a_split():
+    whole = history("a", [(60.0 * step, span(2, 20) if step < 4 else span(2, 9)) for step in range(8)])
+    part = history("b", [(60.0 * step, span(13, 20)) for step in range(4, 8)])
+    tracks = track_alarms([whole, part], line())
+    assert [(found.type, found.split_from) for found in tracks.values()] == [
+        ("splitting", None),
+        ("splitting", "a"),
+    ]
+
+
+def test_one_alarm_whose_sites_draw_apart_is_splitting():
+    sightings = [(60.0 * step, span(15 - step, 19 - step) + span(20 + step, 24 + step)) for step in range(6)]
+    assert track_alarms([history("a", sightings)], line())["a"].type == "splitting"
+
+
+def test_alarms_side_by_side_keep_their_own_sites_and_times():
+    first = history("a", [(60.0 * step, span(2, 6)) for step in range(9)])
+    second = history("b", [(60.0 * step, span(7, 9)) for step in range(3, 6)], cleared=360.0)
+    tracks = track_alarms([first, second], line())
+    assert [(found.type, len(found.sites), len(found.path)) for found in tracks.values()] == [
+        ("stationary", 5, 9),
+        ("stationary", 3, 3),
+    ]
+
+
 def test_an_alarm_whose_early_revisions_are_gone_keeps_its_source():
     network = line(edges=np.c_[np.arange(39), np.arange(1, 40)])
     revisions = history("a", [(60.0 * step, span(step + 2, step + 4)) for step in range(20)])

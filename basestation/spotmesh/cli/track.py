@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from spotmesh.files import Hints
     from spotmesh.network import Network
     from spotmesh.records import Alarm
-    from spotmesh.triage.tracking import Track
+    from spotmesh.triage.tracks import Track
 
 LARGEST_LIST = 20_000_000
 """Bytes. A larger file is taken to hold readings, which saves reading it twice."""
@@ -94,7 +94,7 @@ def _replayed(
 
 
 def _show(tracks: list["Track"], network: "Network", report: Path | None, as_json: bool) -> None:
-    from spotmesh.triage.tracking import table_of
+    from spotmesh.triage.tracks import table_of
 
     tracks.sort(key=lambda found: found.path[0].time)
     if report:

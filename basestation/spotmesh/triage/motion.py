@@ -63,7 +63,11 @@ def motion_of(
     # A plume that lengthens from its source moves its centre too, but it gives up no ground.
     if moved and min(lost, gained) > (0.6 if resized else 0.1):
         return Motion("shifting", heading, speed)
-    return Motion(("expanding" if slope > 0 else "contracting") if resized else "stationary", heading, speed)
+    return (
+        Motion("expanding" if slope > 0 else "contracting", heading, speed)
+        if resized
+        else Motion("stationary")
+    )
 
 
 def _turnover(early: Sequence[Sites], late: Sequence[Sites]) -> tuple[float, float]:

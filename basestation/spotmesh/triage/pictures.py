@@ -12,8 +12,8 @@ from spotmesh.reports import sitemap
 from spotmesh.reports.page import Section, label, write_page
 from spotmesh.triage.posets import covers, levels
 from spotmesh.triage.ranking import Ranking
-from spotmesh.triage.tracking import Track, table_of
-from spotmesh.units import count_of, describe_duration, iso
+from spotmesh.triage.tracks import Track, table_of
+from spotmesh.units import DAY, HOUR, MINUTE, count_of, describe_duration
 
 MOST_LABELS = 60
 MOST_CURVES = 12
@@ -125,8 +125,14 @@ def _map(tracks: Sequence[Track], network: Network) -> go.Figure:
 
 
 def _sizes(tracks: Sequence[Track]) -> go.Figure:
-    figure = go.Figure()
+    figure, longest = go.Figure(), max(found.path[-1].time - found.path[0].time for found in tracks)
+    unit, units = (
+        (DAY, "Days") if longest > 3 * DAY else (HOUR, "Hours") if longest > 3 * HOUR else (MINUTE, "Minutes")
+    )
     for found, colour in zip(tracks, sitemap.COLOURS, strict=False):
-        times, sizes = [iso(at.time) for at in found.path], [len(at.sites) for at in found.path]
+        times = [(at.time - found.path[0].time) / unit for at in found.path]
+        sizes = [len(at.sites) for at in found.path]
         figure.add_scatter(x=times, y=sizes, name=label(found.id), line_color=colour, showlegend=True)
-    return figure.update_layout(xaxis_title="Time (UTC)", yaxis={"title": "Sites", "rangemode": "tozero"})
+    return figure.update_layout(
+        xaxis_title=f"{units} since first seen", yaxis={"title": "Sites", "rangemode": "tozero"}
+    )

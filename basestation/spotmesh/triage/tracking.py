@@ -2,82 +2,44 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from spotmesh.errors import InputError
 from spotmesh.network import Network
 from spotmesh.records import Alarm
-from spotmesh.triage.flow import Downstream, flow_of
-from spotmesh.triage.lineage import Life, Sites, follow
-from spotmesh.triage.motion import Motion, Type, centre_of, motion_of
-from spotmesh.units import HOUR, count_of, iso
+from spotmesh.triage.flow import flow_of
+from spotmesh.triage.lineage import GRACE, Sites, follow
+from spotmesh.triage.motion import Type, centre_of, motion_of
+from spotmesh.triage.tracks import Sighting, Track
 
 WINDOW = 20
-"""A hotspot's type, heading and speed are those of its last this many sightings."""
-_COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+"""A hotspot's type, heading and speed are judged on its last this many sightings."""
 
 
-@dataclass(frozen=True)
-class Sighting:
-    time: float
-    sites: tuple[str, ...]
-    centre: tuple[float, ...] | None
-    """As in `Network.coordinates`."""
+@dataclass(eq=False)
+class _Course:
+    """One hotspot's sites by time, and its dealings with others."""
 
-
-@dataclass(frozen=True)
-class Track:
-    id: str
-    type: Type
-    heading: float | None
-    """Degrees clockwise from north (from +y on a plane). None unless the centre clearly moves."""
-    speed: float | None
-    """Metres a second."""
-    path: tuple[Sighting, ...]
-    source: str | None = None
-    downstream: tuple[Downstream, ...] = ()
+    name: str
+    slices: dict[float, Sites]
+    earlier: dict[float, Sites] = field(default_factory=dict)
+    """Sightings from before those, which bear only on its source."""
+    events: list[tuple[float, Type]] = field(default_factory=list)
     split_from: str | None = None
     merged_into: str | None = None
 
-    @property
-    def sites(self) -> tuple[str, ...]:
-        return self.path[-1].sites
+    def split(self, child: "_Course") -> None:
+        began, child.split_from = min(child.slices), self.name
+        child.earlier |= {time: sites for time, sites in self.slices.items() if time < began}
+        for course in (self, child):
+            course.events.append((began, "splitting"))
 
-    @property
-    def compass(self) -> str | None:
-        return None if self.heading is None else _COMPASS[round(self.heading / 45) % 8]
-
-    @property
-    def summary(self) -> str:
-        sizes = [len(sighting.sites) for sighting in self.path[-WINDOW:]]
-        was = f"from {sizes[0]} to " if self.type in ("expanding", "contracting") else ""
-        text = (
-            f"{self.type.capitalize() if len(sizes) > 1 else 'Seen once'}, {was}{count_of(sizes[-1], 'site')}"
-        )
-        if self.speed is not None:
-            hourly = float(f"{self.speed * HOUR:.2g}")
-            text += f", heading {self.compass} at " + (
-                f"{hourly / 1000:g} km/h" if hourly >= 1000 else f"{hourly:g} m/h"
-            )
-        if self.source is not None:
-            text += f"; likely source at or just above {self.source}"
-        if self.downstream:
-            text += f"; {count_of(len(self.downstream), 'site')} downstream, first {self.downstream[0].site}"
-        return text + "."
-
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {
-            "summary": self.summary,
-            "compass": self.compass,
-            "began": iso(self.path[0].time),
-            "seen": iso(self.path[-1].time),
-            "sites": list(self.sites),
-            "downstream": [vars(site) for site in self.downstream],
-            "path": [{"time": iso(at.time), "size": len(at.sites), "centre": at.centre} for at in self.path],
-        }
+    def absorb(self, other: "_Course", time: float) -> None:
+        other.merged_into = self.name
+        for course in (self, other):
+            course.events.append((time, "merging"))
 
 
 def track(
@@ -92,83 +54,106 @@ def track(
         if unknown := [site for site in sites if site not in network.index]:
             raise InputError(f"site {unknown[0]!r} is not in the network")
         raised[time].update(network.index[site] for site in sites)
-    story = _Story(_with_gaps(raised), network)
-    names = {life: str(number) for number, life in enumerate(story.lives, 1)}
-    return [story.describe(life, names, story.onsets(life) if flow else {}) for life in story.lives]
+    slices = {time: frozenset(sites) for time, sites in _with_gaps(raised).items()}
+    return [_describe(course, network, flow) for course in _courses(slices, network)]
 
 
 def track_alarms(
     histories: Iterable[Sequence[Alarm]], network: Network, *, flow: bool = True
 ) -> dict[str, Track]:
     """The track of each hotspot alarm, by its id. Each history is one alarm's revisions, oldest first."""
-    channels: dict[str | None, list[Sequence[Alarm]]] = defaultdict(list)
-    for history in histories:
-        if history[-1].kind == "hotspot":
-            channels[history[-1].channel].append(history)
-    tracks: dict[str, Track] = {}
-    for alarms in channels.values():
-        for together in _overlapping(alarms):
-            tracks |= _track_together(together, network, flow)
-    return tracks
+    hotspots = [history for history in histories if history[-1].kind == "hotspot"]
+    found = [(history[-1], course) for history in hotspots if (course := _course_of(history, network)).slices]
+    found.sort(key=lambda pair: pair[0].opened)
+    for number, (alarm, course) in enumerate(found):
+        for later, other in found[number + 1 :]:
+            if alarm.cleared is not None and later.opened > alarm.cleared:
+                break
+            if later.channel == alarm.channel:
+                _relate(alarm, course, later, other)
+    return {alarm.id: _describe(course, network, flow) for alarm, course in found}
 
 
-def table_of(tracks: Iterable[Track]) -> tuple[list[str], list[list[object]]]:
-    """Column names and rows, for people."""
-    return ["Hotspot", "First seen", "Last seen", "Lately"], [
-        [found.id, iso(found.path[0].time), iso(found.path[-1].time), found.summary] for found in tracks
-    ]
+def _courses(slices: dict[float, Sites], network: Network) -> list[_Course]:
+    times = sorted(slices)
+    courses = {
+        life: _Course(str(name), {times[number]: sites for number, sites in life.slices.items()})
+        for name, life in enumerate(follow((slices[time] for time in times), network), 1)
+    }
+    for life, course in courses.items():
+        if life.split_from:
+            courses[life.split_from].split(course)
+        if life.merged_into:
+            courses[life.merged_into].absorb(course, times[life.last + 1])
+    return list(courses.values())
 
 
-class _Story:
-    """Every hotspot in a run of sightings."""
+def _course_of(history: Sequence[Alarm], network: Network) -> _Course:
+    """An alarm is one hotspot, but its parts may come together or draw apart."""
 
-    def __init__(self, raised: dict[float, set[int]], network: Network) -> None:
-        self.network, self.times = network, sorted(raised)
-        self.lives = follow((frozenset(raised[time]) for time in self.times), network)
-        self.events: dict[Life, list[tuple[int, Type]]] = defaultdict(list)
-        for life in self.lives:
-            for kin in (life, life.split_from) if life.split_from else ():
-                self.events[kin].append((life.first, "splitting"))
-            for kin in (life, life.merged_into) if life.merged_into else ():
-                self.events[kin].append((life.last + 1, "merging"))
+    def known(sites: Iterable[str]) -> Sites:
+        return frozenset(network.index[site] for site in sites if site in network.index)
 
-    def onsets(self, life: Life) -> dict[int, float]:
-        """When each site was first raised, in this hotspot or the one that it split from."""
-        onsets: dict[int, float] = {}
-        inherited = life.split_from.slices.items() if life.split_from else ()
-        for number, sites in (*(pair for pair in inherited if pair[0] < life.first), *life.slices.items()):
-            onsets |= dict.fromkeys(sites - onsets.keys(), self.times[number])
-        return onsets
+    last, live = history[-1], [alarm for alarm in history if alarm.cleared is None] or history
+    slices = {alarm.updated: sites for alarm in live if (sites := known(alarm.involved))}
+    parts = _courses(dict(list(slices.items())[-2 * WINDOW :]), network)
+    events = [event for part in parts for event in part.events]
+    return _Course(last.id, slices, {last.opened: known(last.sites)}, events)
 
-    def describe(self, life: Life, names: dict[Life, str], onsets: dict[int, float]) -> Track:
-        centres = np.array([centre_of(sites, self.network) for sites in life.slices.values()])
-        path = tuple(
-            Sighting(self.times[number], self._ids(sites), tuple(centre) if np.isfinite(centre[0]) else None)
-            for (number, sites), centre in zip(life.slices.items(), centres.tolist(), strict=True)
+
+def _relate(alarm: Alarm, course: _Course, later: Alarm, other: _Course) -> None:
+    """An alarm split off or merged if most of its sites changed hands as it opened or cleared."""
+    if later.opened in other.slices:
+        before, after = _around(course, later.opened)
+        if before and after and _mostly(other.slices[later.opened], before[-1] - after[-1]):
+            course.split(other)
+    for ended, lost, heir in ((alarm.cleared, course, other), (later.cleared, other, course)):
+        if ended is not None and max(heir.slices) >= ended and (taken := _around(heir, ended)[1]):
+            held = _around(heir, min(lost.slices))[0][-1:]
+            if _mostly(lost.slices[max(lost.slices)], frozenset[int]().union(*taken).difference(*held)):
+                heir.absorb(lost, ended)
+
+
+def _around(course: _Course, moment: float) -> tuple[list[Sites], list[Sites]]:
+    """The sightings before a moment, and the first few from it on."""
+    before = [sites for time, sites in course.slices.items() if time < moment]
+    return before, list(course.slices.values())[len(before) :][:GRACE]
+
+
+def _mostly(sites: Sites, among: Sites) -> bool:
+    return 2 * len(sites & among) > len(sites)
+
+
+def _describe(course: _Course, network: Network, flow: bool) -> Track:
+    centres = np.array([centre_of(sites, network) for sites in course.slices.values()])
+    path = tuple(
+        Sighting(
+            time,
+            tuple(network.sites[site] for site in sorted(sites)),
+            tuple(at) if np.isfinite(at[0]) else None,
         )
-        recent = list(life.slices)[-WINDOW:]
-        event = max((event for event in self.events[life] if event[0] >= recent[0]), default=None)
-        if event and event[0] <= life.last:
-            # The centre jumps at a merge or a split, and that is no movement.
-            recent = [number for number in recent if number >= event[0]]
-        times, slices = (
-            np.array([self.times[number] for number in recent]),
-            [life.slices[number] for number in recent],
-        )
-        motion: Motion = motion_of(times, slices, centres[-len(recent) :], self.network)
-        parent, heir = (names.get(kin) if kin else None for kin in (life.split_from, life.merged_into))
-        kind = event[1] if event else motion.type
-        found = Track(
-            names[life], kind, motion.heading, motion.speed, path, split_from=parent, merged_into=heir
-        )
-        if not onsets or (flow := flow_of(self.network)) is None:
-            return found
-        source = flow.source(onsets)
-        below = flow.downstream(life.slices[life.last], source, onsets)
-        return replace(found, source=self.network.sites[source], downstream=tuple(below))
-
-    def _ids(self, sites: Sites) -> tuple[str, ...]:
-        return tuple(self.network.sites[site] for site in sorted(sites))
+        for (time, sites), at in zip(course.slices.items(), centres.tolist(), strict=True)
+    )
+    recent = list(course.slices)[-WINDOW:]
+    event = max((event for event in course.events if event[0] >= recent[0]), default=None)
+    if event and event[0] <= recent[-1]:
+        # The centre jumps at a merge or a split, and that is no movement.
+        recent = [time for time in recent if time >= event[0]]
+    slices = [course.slices[time] for time in recent]
+    motion = motion_of(np.array(recent), slices, centres[-len(recent) :], network)
+    found = Track(
+        course.name, event[1] if event else motion.type, motion.heading, motion.speed, path, len(recent)
+    )
+    found = replace(found, split_from=course.split_from, merged_into=course.merged_into)
+    if not flow or (water := flow_of(network)) is None:
+        return found
+    onsets: dict[int, float] = {}
+    for time, sites in sorted([*course.earlier.items(), *course.slices.items()], key=lambda pair: pair[0]):
+        onsets |= dict.fromkeys(sites - onsets.keys(), time)
+    source = water.source(onsets)
+    return replace(
+        found, source=network.sites[source], downstream=tuple(water.downstream(slices[-1], source, onsets))
+    )
 
 
 def _with_gaps(raised: dict[float, set[int]]) -> dict[float, set[int]]:
@@ -180,46 +165,3 @@ def _with_gaps(raised: dict[float, set[int]]) -> dict[float, set[int]]:
     step = float(np.median(gaps)) if len(gaps) else 0.0
     calm = [times[at] + step * count for at in np.flatnonzero(gaps > 6 * step) for count in range(1, 5)]
     return raised | {time: set() for time in calm}
-
-
-def _overlapping(histories: list[Sequence[Alarm]]) -> list[list[Sequence[Alarm]]]:
-    """Runs of alarms that were open at the same time. Only those can merge or split."""
-    runs: list[list[Sequence[Alarm]]] = []
-    end = -np.inf
-    for history in sorted(histories, key=lambda history: history[0].updated):
-        if history[0].updated > end:
-            runs.append([])
-        runs[-1].append(history)
-        end = max(end, history[-1].cleared or np.inf)
-    return runs
-
-
-def _track_together(histories: list[Sequence[Alarm]], network: Network, flow: bool) -> dict[str, Track]:
-    changes: dict[float, list[Alarm]] = defaultdict(list)
-    for alarm in (alarm for history in histories for alarm in history):
-        changes[alarm.updated].append(alarm)
-    current: dict[str, set[int]] = {}
-    raised: dict[float, set[int]] = {}
-    latest: dict[str, tuple[int, set[int]]] = {}
-    for number, time in enumerate(sorted(changes)):
-        for alarm in changes[time]:
-            current[alarm.id] = {network.index[site] for site in alarm.involved if site in network.index}
-        # An alarm known only from its last, cleared, revision still gets that one sighting.
-        for alarm in (alarm for alarm in changes[time] if alarm.cleared is not None and alarm.id in latest):
-            current.pop(alarm.id, None)
-        latest |= {name: (number, sites) for name, sites in current.items() if sites}
-        raised[time] = set().union(*current.values())
-        for alarm in (alarm for alarm in changes[time] if alarm.cleared is not None):
-            current.pop(alarm.id, None)
-    story = _Story(raised, network)
-    lives = {
-        name: max(story.lives, key=lambda life: len(sites & life.slices.get(number, frozenset())))
-        for name, (number, sites) in latest.items()
-    }
-    names, tracks = {life: name for name, life in lives.items()}, {}
-    for alarm in (history[0] for history in histories if history[0].id in lives):
-        life = lives[alarm.id]
-        opening = {network.index[site]: alarm.opened for site in alarm.sites if site in network.index}
-        onsets = story.onsets(life) | (opening if alarm.opened < alarm.updated else {})
-        tracks[alarm.id] = story.describe(life, names | {life: alarm.id}, onsets if flow else {})
-    return tracks
