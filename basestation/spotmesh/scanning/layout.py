@@ -31,7 +31,16 @@ class Layout:
             return self.edges
         if self.coordinates is None:
             raise InputError("this scan needs to know the neighbours: give edges, or the sites' coordinates")
-        return neighbour_edges(project(self.coordinates) if self.geographic else self.coordinates)
+        return neighbour_edges(self.flat)
+
+    @property
+    def flat(self) -> Floats:
+        """Positions on a plane."""
+        return (
+            self.points[:, :2]
+            if self.coordinates is None or not self.geographic
+            else project(self.coordinates)
+        )
 
     @cached_property
     def points(self) -> Floats:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
+from spotmesh.scanning.compiled import Flags, Floats, kernel
 from spotmesh.scanning.graph import Graph, smooth
 from spotmesh.scanning.likelihood import NORMAL, Likelihood
 from spotmesh.scanning.nulls import Null, in_pieces
@@ -38,9 +38,6 @@ class _Setting(NamedTuple):
     w: Floats
     gauges: Floats
     """[surface, cell]: what turns smoothed noise into standard deviations. NaN keeps a cell out."""
-    passes: Integers
-    cut: float
-    volume: float
 
 
 class SmoothedTrees:
@@ -48,7 +45,7 @@ class SmoothedTrees:
         gauges = np.where(in_reach(limits), _noise(graph, max(PASSES))[np.array(PASSES) - 1] ** -0.5, np.nan)
         self.y, self.setting = (
             sample.y,
-            _Setting(graph, sample.likelihood, limits, side, sample.w, gauges, np.array(PASSES), CUT, VOLUME),
+            _Setting(graph, sample.likelihood, limits, side, sample.w, gauges),
         )
         self.batch = max(1, CELLS_IN_A_TASK // len(sample.y) // 2)
 
@@ -111,9 +108,8 @@ def _noise(graph: Graph, passes: int) -> Floats:
 
 
 @kernel
-def _surfaces(setting: _Setting, y: Floats) -> Floats:
-    """Smooth how far each cell is raised. Lowered cells count as ordinary, so gaps in a plume cost less."""
-    w, model, side = setting.w, setting.model, setting.side
+def rises(model: Likelihood, side: float, y: Floats, w: Floats) -> Floats:
+    """How far each cell is raised, standardised. Lowered cells count as ordinary, so a gap in a plume costs little."""
     rise = np.empty(len(y))
     for cell in range(len(y)):
         # Square roots give counts the same spread whatever their mean.
@@ -132,14 +128,20 @@ def _surfaces(setting: _Setting, y: Floats) -> Floats:
     per_spread = 1 / np.sqrt(max(squares / count - mean * mean, 1e-200))
     for cell in range(len(y)):
         rise[cell] = (rise[cell] - mean) * per_spread * (w[cell] > 0)
+    return rise
 
+
+@kernel
+def _surfaces(setting: _Setting, y: Floats) -> Floats:
+    """Each surface's height above the cut."""
+    rise = rises(setting.model, setting.side, y, setting.w)
     surfaces, done = np.empty(setting.gauges.shape), 0
-    for number, passes in enumerate(setting.passes):
+    for number, passes in enumerate(PASSES):
         while done < passes:
             rise = smooth(setting.graph, rise)
             done += 1
         for cell in range(len(y)):
-            surfaces[number, cell] = rise[cell] * setting.gauges[number, cell] - setting.cut
+            surfaces[number, cell] = rise[cell] * setting.gauges[number, cell] - CUT
     return surfaces
 
 
@@ -149,7 +151,7 @@ def _scored(setting: _Setting, y: Floats, surface: Floats) -> tuple[Tree, Floats
     sums, allowed = measure(tree, y, setting.w, setting.limits)
     scores, volumes = all_gains(setting.model, setting.side, sums, allowed), totals(tree, surface)
     for node in range(len(scores)):
-        scores[node] += setting.volume * volumes[node] * (scores[node] > 0)
+        scores[node] += VOLUME * volumes[node] * (scores[node] > 0)
     return tree, scores
 
 

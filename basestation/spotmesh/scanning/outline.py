@@ -1,7 +1,7 @@
 """Redraw a multiscale cluster's boundary from each site's chance of being raised.
 
 The zone that wins the test is a poor outline: it is one window, or one contour of a smoothed surface. Here
-the windows about it and the trees' evidence make a prior, and a few mean-field steps of a Markov random field
+the windows, trees and trails about it make a prior, and a few mean-field steps of a Markov random field
 add each site's own data and its neighbours' state. The outline is the connected set with the best expected
 F-measure.
 """
@@ -16,15 +16,17 @@ from spotmesh.scanning.graph import smooth
 from spotmesh.scanning.likelihood import BERNOULLI, GAMMA, NORMAL
 from spotmesh.scanning.multiscale import SmoothedTrees
 from spotmesh.scanning.sample import Sample
+from spotmesh.scanning.trails import Trails
 from spotmesh.scanning.tree import members, totals, uls_tree
 from spotmesh.scanning.tree_scores import all_gains, measure
 from spotmesh.scanning.window_family import WindowFamily
 from spotmesh.scanning.zones import Zone
 
 # The prior log odds that a site is raised, fitted to simulated clusters of many shapes, sizes and strengths.
-_ALONE = -3.4
+_ALONE = -3.6
 _IN_THE_WINDOWS = 1.1
 _IN_THE_TREES = 0.6
+_ON_THE_TRAILS = 0.7
 _A_HOP_AWAY = -0.2
 _AMONG_RAISED = (5.5, -1.5)
 """Times the share of its neighbours that are raised, and times that share's square."""
@@ -37,7 +39,8 @@ _MOST_CENTRES = 200
 
 
 class Outliner:
-    def __init__(self, windows: WindowFamily, trees: list[SmoothedTrees]) -> None:
+    def __init__(self, windows: WindowFamily, trees: list[SmoothedTrees], trails: list[Trails]) -> None:
+        self.trails = {family.side: family for family in trails}
         self.windows, self.trees = windows, {family.setting.side: family for family in trees}
         self.sample, self.graph, self.limits = windows.sample, trees[0].setting.graph, trees[0].setting.limits
         self.posterior = np.zeros(self.sample.sites)
@@ -62,6 +65,9 @@ class Outliner:
         by_trees = (hops == 0) * np.minimum(evidence / max(evidence[zone.cells].max(), 1e-9), 1)
         by_windows = self._by_windows(zone, taken)
         prior = _ALONE + _IN_THE_WINDOWS * by_windows + _IN_THE_TREES * by_trees + _A_HOP_AWAY * hops
+        if zone.side in self.trails:
+            through = self.trails[zone.side].through(taken)[0]
+            prior += _ON_THE_TRAILS * np.exp(np.minimum(through - through[zone.cells].max(), 0) / 2)
         possible, degree = (hops <= _FURTHEST) & ~taken, np.maximum(np.diff(self.graph.start), 1)
         chances = (by_windows + 3 * by_trees**2) / 4
         for _ in range(_STEPS):

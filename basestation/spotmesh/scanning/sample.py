@@ -13,7 +13,7 @@ from spotmesh.scanning.likelihood import BERNOULLI, EXPECTATION, GAMMA, NORMAL, 
 from spotmesh.scanning.options import COUNT_MODELS, Options
 
 MOST_CASES = 10_000_000_000
-_WILD = 5.0
+_WILD = 4.0
 """Robust standard deviations from the median."""
 
 _EXPOSURES = ("expected", "controls", "population")
@@ -185,16 +185,17 @@ def _fitted_values(inputs: Inputs, model: str, given: Floats) -> Floats:
 
 
 def tamed(sample: Sample) -> Sample:
-    """The sample with its wildest values pulled in, which are then no louder than any plainly raised one.
+    """The sample with its wildest values pulled in, logarithmically.
 
     A shuffle keeps every outlier, so a lone one is never a cluster, but a few of them drown all else.
     """
     if sample.values is None or sample.model == "gamma":
         return sample
-    centre = np.median(sample.values)
-    reach = _WILD * 1.4826 * np.median(np.abs(sample.values - centre))
-    values = np.clip(sample.values, centre - reach, centre + reach)
-    if values.std() < 1e-9:
+    offsets = sample.values - np.median(sample.values)
+    reach = _WILD * 1.4826 * np.median(np.abs(offsets))
+    if reach < 1e-100:
         return sample
+    far = np.maximum(np.abs(offsets) / reach, 1)
+    values = offsets * (1 + np.log(far)) / far
     values = (values - values.mean()) / values.std()
     return replace(sample, values=values, y=np.bincount(sample.cell, values, len(sample.y)))

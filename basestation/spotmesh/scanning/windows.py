@@ -4,6 +4,7 @@ A place is a site, or for circles all the sites that share a position. Places at
 by one in the order of their coordinates, as they do in SaTScan.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import NamedTuple
@@ -107,6 +108,9 @@ def connected_circles(layout: Layout, weight: Floats, reach: Reach) -> Paths:
     """Windows that are round where the edges allow it, and never jump a gap in them."""
     graph = graph_of(layout.neighbours, layout.sites)
     return Paths(np.arange(layout.sites), graph, np.empty(0), layout.points, weight, reach)
+
+
+Growth = Callable[[Layout, Floats, Reach], Circles | Paths]
 
 
 def grow_all(growth: Circles | Paths, workers: Workers) -> list[Block]:
