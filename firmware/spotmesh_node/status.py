@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from spotmesh_node.timing import Timekeeper
 
 _FIRST_WAIT_MS, _LAST_WAIT_MS = 3000, 60_000
-_SLOW_MS = 2000
-"""An answer slower than this gives the time too roughly to leave it at that."""
+_ROUGH_MS, _RECHECK_MS = 1000, 30_000
+"""A clock in more doubt than this is checked again this soon."""
 _MOST_ASKED = 6
 
 
@@ -70,9 +70,8 @@ class Reporter:
         if time_ms and self._time.from_station(time_ms, now - sent):
             self.soon(now)  # the station took that status for a recording
         elif reported and sent >= self._news_at:
-            every = (
-                self._every_ms if time_ms and now - sent < _SLOW_MS else min(self._every_ms, _LAST_WAIT_MS)
-            )
+            rough = self._time.doubt() > _ROUGH_MS
+            every = min(self._every_ms, _RECHECK_MS) if rough else self._every_ms
             self.due = now + every - below(self._identity.random, every // 4)
             self._wait, self.settled = _FIRST_WAIT_MS, True
         return True

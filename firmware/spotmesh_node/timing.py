@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 NEVER = 1 << 60
 _MOST_CORRECTIONS = 32
+_MS_PER_DRIFTED_MS = 10_000
 _STATION_HOLDS_MS = 3_600_000
 """For this long after the station gave the time, a GPS does not overrule it."""
 
@@ -25,7 +26,7 @@ class Timekeeper:
         """Unix ms less `now`, once known."""
         self._clock, self._state = clock, state
         self._ticks = clock.ticks_ms()
-        self._told = -NEVER
+        self._told, self._doubt = -NEVER, 0
 
     def update(self) -> int:
         ticks = self._clock.ticks_ms()
@@ -35,12 +36,17 @@ class Timekeeper:
 
     def from_station(self, time_ms: int, round_trip: int) -> bool:
         """Take the time at the middle of a round trip that has just ended. True if that changed much."""
-        self._told = self.now
-        offset = time_ms + round_trip // 2 - self.now
+        doubt = round_trip // 2
+        offset = time_ms + doubt - self.now
         error = NEVER if self.offset is None else abs(offset - self.offset)
-        if error > round_trip // 2:  # otherwise the answer is less sure than the clock
+        if error > doubt or doubt < self.doubt():  # the clock is provably wrong, or the answer is surer
+            self._told, self._doubt = self.now, doubt
             self._set(offset)
-        return error > 1000 + round_trip // 2
+        return error > 1000 + doubt
+
+    def doubt(self) -> int:
+        """How far off the station's time the clock may be, in ms."""
+        return self._doubt + (self.now - self._told) // _MS_PER_DRIFTED_MS
 
     def from_gps(self, time_ms: int) -> None:
         if self.now - self._told > _STATION_HOLDS_MS:

@@ -43,8 +43,8 @@ class Ether:
         self.loss, self.reach = loss, reach
         self.counts: Counter[str] = Counter()
         self.radios: dict[bytes, SimulatedRadio] = {}
-        self.on_send: Callable[[bytes, bytes, bytes], object] | None = None
-        """Sees each packet's sender, receiver and bytes."""
+        self.watchers: list[Callable[[bytes, bytes, bytes], object]] = []
+        """They see each packet's sender, receiver and bytes."""
         self.blocked: Callable[[SimulatedRadio, SimulatedRadio], bool] | None = None
         """Cuts the links for which it is true."""
         self._timeline, self._random = timeline, random
@@ -73,8 +73,8 @@ class Ether:
         on_air.append(transmission)
         self._timeline.at(end, self._land, transmission)
         self.counts["sent"] += 1
-        if self.on_send:
-            self.on_send(sender.address, to, packet)
+        for watch in self.watchers:
+            watch(sender.address, to, packet)
 
     def _join(self, sender: "SimulatedRadio", receiver: "SimulatedRadio") -> None:
         share = dist(sender.xy, receiver.xy) / self.reach

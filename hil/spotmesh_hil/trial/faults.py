@@ -29,7 +29,7 @@ def relay(trial: Trial, seconds: float) -> None:
             met.add(sender)
             trial.tally.in_transit[frames.tag_of(frames.unbundle(body)[0])] = simulation.time()
 
-    ether.on_send = watch
+    ether.watchers.append(watch)
     _switch_off(trial, dead, seconds)
 
 
