@@ -20,12 +20,16 @@ from spotmesh.web.replay import replay_console
 START = 1_767_225_600.0
 RUNS = 3
 PEAK = 900.0
-# Waiting for the next frame counts the painting too.
-_SEEN = "async () => { while (!(%s)) await new Promise(requestAnimationFrame); await new Promise(requestAnimationFrame) }"
+# Waiting for one more frame counts the painting too.
+_SEEN = """async () => {
+    const frame = () => new Promise(requestAnimationFrame);
+    while (!(%s)) await frame();
+    await frame();
+}"""
 MAP_DRAWN = _SEEN % "document.querySelector('.map-card .key span')"
 PEAK_DRAWN = (
     _SEEN
-    % f"document.querySelector('.timeline .plot')?.data?.[1]?.y.length > 1000 && document.querySelector('.timeline .plot').data[1].y.includes({PEAK}) && document.querySelector('.timeline h2').textContent == 's0'"
+    % f"document.querySelector('.plot')?.data?.some(({{name, y}}) => name == 'Reading' && y.includes({PEAK}))"
 )
 
 

@@ -10,7 +10,7 @@ from benchmarks.chromium import chromium
 from spotmesh.web.server import serve
 from tests.console.town import Clock, Town
 
-PATIENCE = 60_000
+PATIENCE = 15_000
 expect.set_options(timeout=PATIENCE)
 
 
@@ -58,7 +58,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Open a page. Any script error, dialog, breach of the policy or request off the machine fails the test."""
+    """Open a page. A script error, a dialog, a policy breach or a request off the machine fails the test."""
     faults = []
 
     def requested(request):

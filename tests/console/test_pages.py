@@ -1,4 +1,4 @@
-"""The console in Chromium. `visit` also fails any test whose page reaches off the machine or runs a stray script."""
+"""The console in Chromium. `visit` fails any test whose page leaves the machine or runs a stray script."""
 
 import re
 from urllib.parse import parse_qs, quote
@@ -25,7 +25,7 @@ def test_a_notification_link_on_a_phone_says_what_and_where_and_is_acknowledged(
         f"{town.url}/#/alarms/{hotspot.id}", **PHONE, timezone_id="Asia/Kolkata", color_scheme="dark"
     )
     expect(page.locator("h1")).to_contain_text("Hotspot of pm25")
-    expect(page.locator(".reason")).to_have_text(hotspot.summary)
+    expect(page.locator(".reason")).to_contain_text(re.compile(r"since 3 Mar 2026, 1\d:\d0 GMT\+5:30"))
     expect(page.locator(".facts")).to_contain_text(hotspot.evidence[0].site)
     expect(page.locator(".facts")).to_contain_text("GMT+5:30")
     expect(button(page, "Acknowledge")).to_be_in_viewport(ratio=1)
@@ -57,26 +57,26 @@ def test_users_text_stays_text_on_every_page(visit, town, hotspot, clock):
     expect(page.locator(".verdict .pill", has_text="Silenced")).to_be_visible()
 
     page.locator("figcaption a").first.click()
-    expect(page.locator(".timeline h2")).to_have_text(MARKUP)
+    expect(page.locator(".timeline h2")).to_contain_text(MARKUP)
     page.locator(".timeline .nsewdrag").hover()
     expect(page.locator(".timeline .hoverlayer")).to_contain_text("<b>ug</b>/m3")
     page.locator(".map").hover()
     expect(page.locator(".tip strong")).to_have_text(MARKUP)
     assert page.locator("main img").count() == 0
 
-    for tab in ("Alarms", "Fleet"):
-        page.get_by_role("navigation").get_by_role("link", name=tab).click()
-        expect(page.get_by_role("cell", name=MARKUP, exact=True).first).to_be_visible()
+    for address, name in (("alarms", MARKUP), ("fleet", f"new {MARKUP}"), ("fleet?find=img", MARKUP)):
+        page.goto(f"{town.url}/#/{address}")
+        expect(page.get_by_role("cell", name=name, exact=True).first).to_be_visible()
         assert page.locator("main img").count() == 0
 
 
 def test_the_views_filter_one_another_and_the_url_holds_the_view(visit, town):
     page = visit(town.url)
-    expect(page.locator(".timeline h2")).to_have_text("Whole network")
+    expect(page.locator(".timeline h2")).to_contain_text("Whole network")
     expect(page.locator(".map-card .key")).to_contain_text("In alarm")
     page.get_by_label("Find a site").fill("harb")
     page.keyboard.press("Enter")
-    expect(page.locator(".timeline h2")).to_have_text("Harbour")
+    expect(page.locator(".timeline h2")).to_contain_text("Harbour")
     assert view_of(page) == {"site": "s0"}
 
     with page.expect_request(re.compile(r"/api/map\?.*at=2026-03-02T09")):
@@ -86,7 +86,7 @@ def test_the_views_filter_one_another_and_the_url_holds_the_view(visit, town):
     assert (view_of(page)["from"], view_of(page)["to"]) == ("2026-03-02T06:00:00Z", "2026-03-02T13:00:00Z")
 
     page.reload()
-    expect(page.locator(".timeline h2")).to_have_text("Harbour")
+    expect(page.locator(".timeline h2")).to_contain_text("Harbour")
     expect(page.get_by_role("button", name=re.compile("^Mon 14:00"))).to_have_attribute(
         "aria-disabled", "true"
     )
@@ -100,6 +100,7 @@ def test_the_views_filter_one_another_and_the_url_holds_the_view(visit, town):
     assert view_of(page)["to"].startswith("2026-03-02T12:")
 
     page.go_back()
+    page.wait_for_function("() => document.querySelector('.plot').layout.xaxis.range[0].includes('06:00')")
     page.get_by_label("Time shown on the map").press("Home")
     expect(page.locator(".map-card header")).to_contain_text("06:00")
     button(page, "Play history back").press("Enter")
@@ -150,9 +151,12 @@ def test_the_fleet_page_adopts_a_site_and_changes_a_nodes_thresholds(visit, town
     page.get_by_label("Latitude").fill("57.2")
     page.get_by_label("Longitude").fill("-2.05")
     page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    page.get_by_label("Filter sites").fill("new")
     expect(page.get_by_role("link", name="newcomer")).to_be_visible()
     assert station.network.coordinates[station.network.index["newcomer"]].tolist() == [-2.05, 57.2]
 
+    page.get_by_label("Filter sites").fill("s1")
     button(page, "Change thresholds of s1").click()
     page.get_by_label("pm25 above").fill("40")
     page.keyboard.press("Enter")

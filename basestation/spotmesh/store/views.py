@@ -2,15 +2,17 @@
 
 import json
 import zlib
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spotmesh.records import Alarm
+from spotmesh.records import Alarm, Kind
 from spotmesh.store.archive import Archive
 from spotmesh.store.cases import FIND_CASES, Case, load_alarm
 
+KINDS: tuple[Kind, ...] = get_args(Kind)
+EVENTS = tuple(kind for kind in KINDS if kind != "fault")
 QUARTER_HOUR = 900
 """Every time zone's offset is a multiple of this."""
 
@@ -20,7 +22,7 @@ class Choice(NamedTuple):
 
     start: float
     end: float
-    kind: str | None = None
+    kinds: tuple[Kind, ...] = KINDS
     channel: str | None = None
     site: str | None = None
 
@@ -28,7 +30,7 @@ class Choice(NamedTuple):
         return (
             alarm.opened <= self.end
             and (alarm.cleared is None or alarm.cleared >= self.start)
-            and self.kind in (None, alarm.kind)
+            and alarm.kind in self.kinds
             and (self.channel is None or alarm.channel in (None, self.channel))
             and (self.site in (None, *alarm.sites) or any(part.site == self.site for part in alarm.evidence))
         )
@@ -37,13 +39,19 @@ class Choice(NamedTuple):
 def cleared_cases(archive: Archive, choice: Choice, limit: int) -> list[Case]:
     """Newest first."""
     # Searching the stored text spares parsing the alarms that cannot match.
-    kind = "" if choice.kind is None else f'"kind":{json.dumps(choice.kind)}'
-    channel = "" if choice.channel is None else f'"channel":{json.dumps(choice.channel)}'
-    site = "" if choice.site is None else json.dumps(choice.site)
+    kinds = [f'"kind":"{kind}"' for kind in choice.kinds]
+    channels = (
+        [""]
+        if choice.channel is None
+        else [f'"channel":{json.dumps(name)}' for name in (choice.channel, None)]
+    )
+    sites = ["" if choice.site is None else json.dumps(choice.site)]
+    holds = " AND ".join(
+        f"({' OR '.join(['instr(alarm, ?)'] * len(texts))})" for texts in (kinds, channels, sites)
+    )
     found = archive.query(
-        f"{FIND_CASES} WHERE cleared >= ? AND opened <= ? AND instr(alarm, ?) AND instr(alarm, ?) "
-        """AND (instr(alarm, ?) OR instr(alarm, '"channel":null')) ORDER BY opened DESC LIMIT ?""",
-        (choice.start, choice.end, kind, site, channel, limit),
+        f"{FIND_CASES} WHERE cleared >= ? AND opened <= ? AND {holds} ORDER BY opened DESC LIMIT ?",
+        (choice.start, choice.end, *kinds, *channels, *sites, limit),
     )
     return [case for case in map(Case.from_row, found) if choice.admits(case.alarm)]
 

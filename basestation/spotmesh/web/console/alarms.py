@@ -4,21 +4,21 @@ from contextlib import suppress
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from spotmesh.errors import InputError
 from spotmesh.records import Alarm, Kind
 from spotmesh.settings.values import Duration
 from spotmesh.station import Station
 from spotmesh.store.cases import Case, Verdict
-from spotmesh.store.views import Choice, cleared_cases, last_revisions
+from spotmesh.store.views import KINDS, Choice, cleared_cases, last_revisions
 from spotmesh.triage.priority import GROWTH_REVISIONS, MAX_RANKED, order_alarms
 from spotmesh.web.console.endpoints import Json, NotFound, Period, Question
 
 
 class Listing(Period):
     state: Literal["open", "cleared"] | None = None
-    kind: Kind | None = None
+    kind: Annotated[tuple[Kind, ...], BeforeValidator(lambda text: sorted(set(text.split(","))))] = KINDS
     channel: str | None = None
     site: str | None = None
     limit: Annotated[int, Field(ge=1, le=10_000)] = 500

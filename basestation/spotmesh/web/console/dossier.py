@@ -14,7 +14,8 @@ from spotmesh.triage.tracking import WINDOW, track_alarms
 from spotmesh.units import MINUTE, iso
 from spotmesh.web.console.alarms import cleared, describe, find, lately, ranked_open
 from spotmesh.web.console.endpoints import Json, Question
-from spotmesh.web.console.status import channels, detector_status
+from spotmesh.web.console.presence import Presence, detector_status
+from spotmesh.web.console.status import channel_names
 
 MOST_REVISIONS = 60
 MOST_RELATED = 10
@@ -35,9 +36,9 @@ def dossier(station: Station, asked: Named) -> Json:
     priorities = (priority for other, priority in ranked_open(station) if other.alarm.id == alarm.id)
     return describe(station, case) | {
         "priority": next(priorities, None),
-        "channels": [alarm.channel] if alarm.channel else [channel["name"] for channel in channels(station)],
+        "channels": [alarm.channel] if alarm.channel else channel_names(station.settings, Presence(station)),
         "period": _period(station, alarm),
-        "peak": {"time": iso(peak.updated)} | _only(peak, "strength", "recurrence", "evidence"),
+        "peak": {"time": iso(peak.updated)} | _only(peak, "summary", "strength", "recurrence", "evidence"),
         "related": [other.as_json() for other in related[:MOST_RELATED]],
         "rules": _rules(station, peak if alarm.cleared else alarm),
         "track": _track(station, course, related),

@@ -4,7 +4,7 @@ from spotmesh.settings.detection import BATTERY
 from spotmesh.station import Station
 from spotmesh.units import iso
 from spotmesh.web.console.endpoints import Json, Question, time_of
-from spotmesh.web.console.status import detector_status, last_heard, patience
+from spotmesh.web.console.presence import Presence
 
 MOST_REJECTS = 20
 _HEALTH = (
@@ -37,21 +37,12 @@ class Thresholds(Site):
 
 
 def fleet(station: Station, _: Question) -> Json:
-    detector, now = detector_status(station), station.now()
-    nodes, heard = station.nodes(), last_heard(station)
-    batteries = {it.site: {"battery": it.value} for it in station.latest() if it.channel == BATTERY}
-    sites = []
-    for site in dict.fromkeys([*station.network.sites, *nodes]):
-        node = nodes.get(site, {})
-        last = max(filter(None, (heard.get(site), node.get("heard"))), default=None)
-        quiet = last is None or (site in heard and now - heard[site] > patience(detector.step))
-        entry = {
-            "site": site,
-            "heard": time_of(last),
-            "quiet": quiet,
-            "faults": detector.faults.get(site, ()),
-        }
-        sites.append(entry | batteries.get(site, {}) | _health(node))
+    present, nodes = Presence(station), station.nodes()
+    batteries = {it.site: {"battery": it.value} for it in present.latest if it.channel == BATTERY}
+    sites = [
+        _site(present, site, nodes.get(site, {})) | batteries.get(site, {})
+        for site in dict.fromkeys([*present.network.sites, *nodes])
+    ]
     waiting = [
         entry | {"first": iso(entry["first"]), "last": iso(entry["last"])} for entry in station.waiting()
     ]
@@ -60,6 +51,12 @@ def fleet(station: Station, _: Question) -> Json:
     ]
     rejects = {"counts": dict(station.rejects.counts), "recent": recent[:MOST_REJECTS]}
     return {"sites": sites, "waiting": waiting, "rejects": rejects}
+
+
+def _site(present: Presence, site: str, node: Json) -> Json:
+    heard = node.get("heard") or present.heard.get(site)
+    quiet, faults = not present.is_reporting(site, heard), present.detector.faults.get(site, ())
+    return {"site": site, "heard": time_of(heard), "quiet": quiet, "faults": faults} | _health(node)
 
 
 def _health(node: Json) -> Json:

@@ -1,7 +1,10 @@
 """The console's page, the sign-in page, and the files that they load."""
 
 import gzip
+import re
+from base64 import b64encode
 from functools import cache
+from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -16,14 +19,20 @@ from xstatic.pkg import leaflet
 from spotmesh.settings.console import Console
 
 STATIC = Path(__file__).parents[1] / "static"
-# plotly adds its rules to an empty <style> element. This is the hash of nothing.
-_EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+PLOTLY = files("plotly") / "package_data" / "plotly.min.js"
+
+
+@cache
+def _plotly_styles() -> str:
+    """Hashes of the <style> elements that plotly adds: an empty one, and the text of its maps' sheet."""
+    sheets = [b"", *re.findall(rb"textContent=`(\.maplibregl[^`]*)`", PLOTLY.read_bytes())]
+    return " ".join(f"'sha256-{b64encode(sha256(sheet).digest()).decode()}'" for sheet in sheets)
 
 
 def _headers(tile_origin: str = "") -> dict[str, str]:
     """Nothing runs, and nothing is fetched, that does not come from the station."""
     policy = (
-        f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; connect-src 'self'; "
+        f"default-src 'none'; script-src 'self'; style-src 'self' {_plotly_styles()}; connect-src 'self'; "
         f"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; img-src 'self' data: {tile_origin}"
     )
     return {"Content-Security-Policy": policy.strip(), "Cache-Control": "no-cache"}
@@ -46,7 +55,7 @@ class _Revalidated(StaticFiles):
 
 @cache
 def _packed_plotly() -> bytes:
-    return gzip.compress((files("plotly") / "package_data" / "plotly.min.js").read_bytes(), 3)
+    return gzip.compress(PLOTLY.read_bytes(), 3)
 
 
 def _plotly(request: Request) -> Response:

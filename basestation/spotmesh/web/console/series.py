@@ -12,8 +12,9 @@ from spotmesh.station import Station
 from spotmesh.store.views import QUARTER_HOUR, network_medians
 from spotmesh.units import DAY, HOUR, iso
 from spotmesh.web.console.endpoints import Json, Period, rounded, times
+from spotmesh.web.console.presence import detector_status
 from spotmesh.web.console.sitemap import steps_worth_reading
-from spotmesh.web.console.status import detector_status, stored_span
+from spotmesh.web.console.status import stored_span
 
 GAP = 5
 """A line is broken where readings are this many times further apart than usual."""
@@ -71,7 +72,8 @@ def _band(station: Station, site: str, channel: str, start: float, end: float) -
     rows = []
     if steps and site in steps[0].sites:
         number = steps[0].sites.index(site)
-        rows = [(step.end, step.low[number], step.high[number]) for step in steps]
+        middle = (detector_status(station).step or 0.0) / 2
+        rows = [(step.end - middle, step.low[number], step.high[number]) for step in steps]
     table = np.array(rows, np.float64).reshape(-1, 3)
     time, low, high = table[np.isfinite(table).all(axis=1)].T
     return {"time": times(time), "low": rounded(low), "high": rounded(high)}

@@ -9,9 +9,10 @@ from starlette.responses import FileResponse
 from spotmesh.network import Network
 from spotmesh.records import Alarm, Step
 from spotmesh.station import Station
-from spotmesh.store.views import Choice, cleared_cases, last_revisions, most_unusual_steps
+from spotmesh.store.views import EVENTS, Choice, cleared_cases, last_revisions, most_unusual_steps
 from spotmesh.web.console.endpoints import Json, NotFound, Period, Question, Time, rounded, time_of
-from spotmesh.web.console.status import STALE_STEPS, detector_status, patience, stored_span
+from spotmesh.web.console.presence import STALE_STEPS, Presence, detector_status, patience
+from spotmesh.web.console.status import stored_span
 
 MOST_OUTLINES = 20
 _FIELDS = ("value", "low", "high", "score")
@@ -71,7 +72,7 @@ def snapshot(station: Station, asked: Moment) -> Json:
     if asked.at is None and (asked.start, asked.end) != (None, None):
         start, end = asked.within(*stored_span(station))
         table, time = _peaks(station, sites, channel, start, end), None
-        alarms = _alarms(station, Choice(start, end, channel=asked.channel))
+        alarms = _alarms(station, Choice(start, end, EVENTS, asked.channel))
     else:
         table, time = _standing(station, sites, channel, asked.at)
         alarms = _alarms_at(station, asked.channel, asked.at)
@@ -90,12 +91,17 @@ def _standing(station: Station, sites: Network, channel: str, at: float | None) 
     table = np.full((len(_FIELDS), len(sites.sites)), np.nan)
     for step in _tables(steps, sites):
         table = np.where(np.isfinite(step[_VALUE]), step, table)
-    for reading in station.latest() if at is None else ():
-        column = sites.index.get(reading.site)
-        fresh = reading.channel == channel and column is not None and reading.received >= since
-        if fresh and np.isnan(table[_VALUE, column]):
-            table[_VALUE, column] = reading.value
+    if at is None:
+        _add_unscored(table, sites, channel, Presence(station))
     return table, steps[-1].end if steps else None
+
+
+def _add_unscored(table: Table, sites: Network, channel: str, present: Presence) -> None:
+    """Give the sites that are in no recent step, but are still reporting, their last reading."""
+    blank = {sites.sites[column] for column in np.flatnonzero(np.isnan(table[_VALUE]))}
+    for site, own_channel, _, received, value in present.latest:
+        if site in blank and own_channel == channel and present.is_reporting(site, received):
+            table[_VALUE, sites.index[site]] = value
 
 
 def _peaks(station: Station, sites: Network, channel: str, start: float, end: float) -> Table:
@@ -124,16 +130,16 @@ def _tables(steps: list[Step], sites: Network) -> list[Table]:
 
 
 def _alarms(station: Station, choice: Choice) -> list[Alarm]:
-    """The strongest of those that have an outline."""
+    """The strongest, which are given an outline."""
     cases = [*station.alarms.open(), *cleared_cases(station.archive, choice, 50 * MOST_OUTLINES)]
-    events = {case.alarm.id: case.alarm for case in cases if case.alarm.kind != "fault"}
+    events = {case.alarm.id: case.alarm for case in cases}
     return sorted(filter(choice.admits, events.values()), key=lambda alarm: -alarm.strength)[:MOST_OUTLINES]
 
 
 def _alarms_at(station: Station, channel: str | None, at: float | None) -> list[Alarm]:
     if at is None:
-        return _alarms(station, Choice(np.inf, np.inf, channel=channel))
-    then = (alarm for alarm in _alarms(station, Choice(at, at, channel=channel)) if alarm.cleared != at)
+        return _alarms(station, Choice(np.inf, np.inf, EVENTS, channel))
+    then = (alarm for alarm in _alarms(station, Choice(at, at, EVENTS, channel)) if alarm.cleared != at)
     return [(last_revisions(station.archive, alarm.id, 1, at) or [alarm])[0] for alarm in then]
 
 

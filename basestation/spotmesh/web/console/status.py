@@ -9,34 +9,16 @@ from functools import lru_cache
 
 from starlette.datastructures import State
 
-from spotmesh.detection import Status
 from spotmesh.errors import InputError
 from spotmesh.network import Network
+from spotmesh.settings import Settings
 from spotmesh.station import Station
-from spotmesh.units import MINUTE, iso
+from spotmesh.units import iso
 from spotmesh.web.console.endpoints import Json, Question, time_of
+from spotmesh.web.console.presence import Presence, detector_status
 
-STALE_STEPS = 3
 PULSE = 0.25
 PULSES_A_BEAT = 4
-
-
-def detector_status(station: Station) -> Status:
-    with station.lock:
-        return station.replayed or station.detector.status()
-
-
-def patience(step: float | None) -> float:
-    """How long a site may be unheard before it is shown as giving no data."""
-    return max(STALE_STEPS * (step or 5 * MINUTE), MINUTE)
-
-
-def last_heard(station: Station) -> dict[str, float]:
-    """When each site's newest reading arrived."""
-    heard: dict[str, float] = {}
-    for reading in station.latest():
-        heard[reading.site] = max(reading.received, heard.get(reading.site, 0.0))
-    return heard
 
 
 def stored_span(station: Station) -> tuple[float, float]:
@@ -49,40 +31,38 @@ def stored_span(station: Station) -> tuple[float, float]:
 
 
 def status(station: Station, _: Question) -> Json:
-    revision, network, detector = station.revision, station.network, detector_status(station)
+    revision, present, replay = station.revision, Presence(station), station.replayed is not None
     first, now = stored_span(station)
-    heard = [time for site, time in last_heard(station).items() if site in network.index]
-    reporting = sum(now - time <= patience(detector.step) for time in heard)
-    replay = station.replayed is not None
     return {
         "title": station.settings.station.name,
         "replay": replay,
         "now": iso(now),
         "revision": revision,
-        "network": _version(network),
+        "network": _version(present.network),
         "first": iso(first),
-        "heard": time_of(max(heard, default=None)),
-        "stale": bool(heard) and not reporting and not replay,
-        "sites": len(network.sites),
-        "reporting": reporting,
+        "heard": time_of(max(present.heard.values(), default=None)),
+        "stale": present.stale and not replay,
+        "sites": len(present.network.sites),
+        "reporting": sum(present.is_reporting(*entry) for entry in present.heard.items()),
         "waiting": len(station.waiting()),
-        "step": detector.step,
-        "learning": detector.learning,
-        "channels": channels(station),
+        "step": present.detector.step,
+        "learning": present.detector.learning,
+        "channels": [_channel(station, name) for name in channel_names(station.settings, present)],
         "problems": [] if replay else [problem._asdict() for problem in station.problems()],
     }
 
 
-def channels(station: Station) -> list[Json]:
+def channel_names(settings: Settings, present: Presence) -> list[str]:
     """Those that have readings: the declared ones first, and the nodes' housekeeping last."""
-    settings = station.settings
-    seen = {reading.channel for reading in station.latest()}
-    names = sorted(seen | {*settings.channels} if seen else ())
-    names.sort(
-        key=lambda name: (name not in seen, settings.direction(name) == "none", name not in settings.channels)
+    names = {reading.channel for reading in present.latest if reading.site in present.network.index}
+    return sorted(
+        names, key=lambda name: (settings.direction(name) == "none", name not in settings.channels, name)
     )
-    shown = {"unit", "limit", "minimum"}
-    return [{"name": name} | settings.channel(name).model_dump(include=shown) for name in names]
+
+
+def _channel(station: Station, name: str) -> Json:
+    stated = station.settings.channel(name).model_dump(include={"unit", "limit", "minimum"})
+    return {"name": name, "direction": station.settings.direction(name)} | stated
 
 
 @lru_cache(maxsize=1)

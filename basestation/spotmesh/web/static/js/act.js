@@ -1,6 +1,6 @@
 // Making a change at the station, and showing the result at once.
 
-import { ask, explain, toast } from "./dialog.js";
+import { ask, toast } from "./dialog.js";
 import { station } from "./station.js";
 
 function done(message) {
@@ -16,7 +16,7 @@ export async function act(change, message) {
     done(message);
     return true;
   } catch (error) {
-    toast(explain(error), "critical");
+    toast(error.message, "critical");
     return false;
   }
 }

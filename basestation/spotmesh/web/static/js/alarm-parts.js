@@ -3,17 +3,35 @@
 import { post } from "./api.js";
 import { act } from "./act.js";
 import { h } from "./dom.js";
-import { capital, count, dateTime } from "./format.js";
+import { capital, count, dateTime, localTimes } from "./format.js";
 import { icon } from "./icons.js";
 import { link } from "./route.js";
-import { ago, siteName } from "./station.js";
+import { ago, siteName, station } from "./station.js";
 
-export const KINDS = { hotspot: "Hotspot", regional: "Regional", spike: "Spike", rule: "Limit", fault: "Fault" };
+export const KINDS = {
+  hotspot: "Hotspot",
+  regional: "Regional",
+  spike: "Spike",
+  rule: "Limit",
+  fault: "Fault",
+};
 
 export const alarmLink = ({ id }) => link(`alarms/${id}`);
 
-/** Those involved now, strongest first, or those named when it opened. */
-export const sitesOf = ({ evidence, sites }) => (evidence.length ? evidence.map(({ site }) => site) : sites);
+/** The sites that more likely than not belong to it, strongest first, or else those named when it opened. */
+export function sitesOf({ evidence, sites }) {
+  const likely = evidence.filter(({ membership }) => membership >= 0.5).map(({ site }) => site);
+  return likely.length ? likely : sites;
+}
+
+export const summary = (alarm) => h("p.summary", {}, localTimes(alarm.summary));
+
+/** Its place among the open alarms, and the reason for it. Faults simply come last. */
+export function whyRanked({ priority, kind }) {
+  const worthSaying =
+    priority && kind !== "fault" && station.open.filter((other) => other.kind !== "fault").length > 1;
+  return worthSaying && h("p.why", {}, h("b", {}, `#${priority.rank}`), priority.reason);
+}
 
 export function headline(alarm) {
   const sites = sitesOf(alarm);
@@ -24,7 +42,9 @@ export function headline(alarm) {
     regional: `Regional change in ${channel}`,
     spike: `Spike in ${channel}`,
     rule: `Limit rule on ${channel}`,
-    fault: alarm.cause.startsWith("station: ") ? `Trouble at the ${alarm.cause}` : `Sensor fault (${alarm.cause})`,
+    fault: alarm.cause.startsWith("station: ")
+      ? `Trouble at the ${alarm.cause}`
+      : `Sensor fault (${alarm.cause})`,
   };
   return sites.length ? `${what[alarm.kind]} at ${where}` : what[alarm.kind];
 }
@@ -49,14 +69,21 @@ export function acknowledgeButton(alarm, look) {
   return alarm.state === "open" && h("button.write", { class: look, onclick }, icon("check"), "Acknowledge");
 }
 
-export function alarmCard(alarm, ranked) {
+export function alarmCard(alarm) {
+  const opened = (alarm.cleared || station.status.replay ? dateTime : ago)(alarm.opened);
   return h(
     "article.alarm",
     { key: alarm.id, class: alarm.cleared ? "cleared" : alarm.severity },
-    h("div.row", {}, severityPill(alarm), statePills(alarm), h("time.muted.end", { title: dateTime(alarm.opened) }, ago(alarm.opened))),
+    h(
+      "div.row",
+      {},
+      severityPill(alarm),
+      statePills(alarm),
+      h("time.muted.end", { title: dateTime(alarm.opened) }, opened),
+    ),
     h("h3", {}, h("a.cover", { href: alarmLink(alarm) }, headline(alarm))),
-    h("p.summary", {}, alarm.summary),
-    ranked && alarm.priority && h("p.why", {}, h("b", {}, `#${alarm.priority.rank}`), alarm.priority.reason),
+    summary(alarm),
+    whyRanked(alarm),
     acknowledgeButton(alarm),
   );
 }

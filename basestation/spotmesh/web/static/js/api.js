@@ -14,9 +14,21 @@ export class Refusal extends Error {
   }
 }
 
+/** The station did not answer. Only after a change is the message shown; otherwise the banner says it. */
+export class Unreachable extends Error {
+  message = "The station did not answer, so this may not have been saved.";
+}
+
+function unreachable() {
+  throw new Unreachable();
+}
+
+const request = (path, options) =>
+  fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE) }).catch(unreachable);
+
 async function call(path, options) {
-  const response = await fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE) });
-  if (response.ok) return response.json();
+  const response = await request(path, options);
+  if (response.ok) return response.json().catch(unreachable);
   const { error } = await response.json().catch(() => ({}));
   throw new Refusal(response.status, error ?? `The station answered ${response.status}.`);
 }
@@ -37,11 +49,17 @@ export async function post(path, body = {}) {
 
 function signIn() {
   const fields = [
-    h("p.muted", {}, "Changes need the station's token. Print it with ", h("code", {}, "spotmesh token DIR"), "."),
+    h(
+      "p.muted",
+      {},
+      "Changes need the station's token. Print it with ",
+      h("code", {}, "spotmesh token DIR"),
+      ".",
+    ),
     h("label", {}, "Token", h("input", { name: "token", type: "password", required: true })),
   ];
   return ask("Sign in", fields, "Sign in", async (values) => {
-    const response = await fetch("signin", { method: "POST", body: new URLSearchParams(values) });
+    const response = await request("signin", { method: "POST", body: new URLSearchParams(values) });
     if (response.status === 429) throw new Error("Too many tries. Wait a minute.");
     if (!response.ok) throw new Error("That is not this station's token.");
   });

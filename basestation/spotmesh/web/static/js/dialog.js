@@ -7,7 +7,14 @@ export function ask(title, fields, action, submit) {
   const problem = h("p.error", { role: "alert" });
   const confirm = h("button.primary", {}, action);
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const form = h("form.stack", { onsubmit }, h("h2", {}, title), fields, problem, h("footer", {}, cancel, confirm));
+  const form = h(
+    "form.stack",
+    { onsubmit },
+    h("h2", {}, title),
+    fields,
+    problem,
+    h("footer", {}, cancel, confirm),
+  );
   const dialog = h("dialog", { "aria-label": title }, form);
 
   async function onsubmit(event) {
@@ -16,7 +23,7 @@ export function ask(title, fields, action, submit) {
     try {
       if ((await submit(Object.fromEntries(new FormData(form)))) !== null) dialog.close("done");
     } catch (error) {
-      problem.textContent = explain(error);
+      problem.textContent = error.message;
     }
     confirm.disabled = false;
   }
@@ -29,11 +36,6 @@ export function ask(title, fields, action, submit) {
       resolve(dialog.returnValue === "done");
     };
   });
-}
-
-export function explain(error) {
-  const unreachable = error instanceof TypeError || error instanceof DOMException;
-  return unreachable ? "The station did not answer, so this may not have been saved." : error.message;
 }
 
 let fading;

@@ -19,6 +19,14 @@ export const iso = (time) => new Date(time).toISOString().replace(".000", "");
 export const dateTime = (time) => withZone.format(new Date(time));
 export const clock = (time) => clockWithZone.format(new Date(time));
 
+/** The station writes its sentences in UTC. */
+export function localTimes(sentence) {
+  return sentence.replace(/(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d(?::\d\d)?)(?: UTC|Z)/g, (text, day, time) => {
+    const moment = ms(`${day}T${time}Z`);
+    return Number.isFinite(moment) ? dateTime(moment) : text;
+  });
+}
+
 export function number(value, unit = "") {
   if (value == null) return NONE;
   return `${(Math.abs(value) < 1000 ? significant : whole).format(value)}\u00a0${unit}`.trim();
@@ -29,7 +37,12 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function duration(span) {
-  const units = [[365.25 * DAY, "year"], [DAY, "day"], [HOUR, "hour"], [MINUTE, "minute"]];
+  const units = [
+    [365.25 * DAY, "year"],
+    [DAY, "day"],
+    [HOUR, "hour"],
+    [MINUTE, "minute"],
+  ];
   const [size, unit] = units.find(([size]) => span >= 1.5 * size || span === size) ?? [1000, "second"];
   return count(Math.round(Math.max(span, 0) / size), unit);
 }

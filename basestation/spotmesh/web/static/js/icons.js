@@ -8,7 +8,7 @@ const PATHS = {
   silence: `${BELL}M3 3l18 18`,
   fleet: "M12 12v9M8 8a5.5 5.5 0 0 0 0 8M16 8a5.5 5.5 0 0 1 0 8M5 5a10 10 0 0 0 0 14M19 5a10 10 0 0 1 0 14",
   detector: "M2 13h4l3-8 5 15 3-7h5",
-  theme: `${CIRCLE}M12 3v18M12 8l6-2M12 13l8.5-3M12 18l8.5-3`,
+  theme: "M20 14.5A8.5 8.5 0 1 1 9.5 4a7 7 0 0 0 10.5 10.5z",
   check: "M5 12.5l4.5 4.5L19 7.5",
   calm: `${CIRCLE}M8 12.5l3 3 5-6`,
   cross: "M6 6l12 12M18 6L6 18",
@@ -26,7 +26,9 @@ const PATHS = {
 };
 
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  const [svg, path] = ["svg", "path"].map((tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+  );
   svg.setAttribute("viewBox", "0 0 24 24");
   svg.setAttribute("class", "icon");
   svg.setAttribute("aria-hidden", "true");

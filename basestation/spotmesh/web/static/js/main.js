@@ -1,7 +1,8 @@
 // Start the console: follow the station and the URL, and keep the right page drawn.
 
 import { empty } from "./alarm-parts.js";
-import { Refusal } from "./api.js";
+import { Refusal, Unreachable } from "./api.js";
+import { toast } from "./dialog.js";
 import { byId, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { AlarmPage } from "./pages/alarm.js";
@@ -16,7 +17,11 @@ import { follow, load, station } from "./station.js";
 import { switchTheme } from "./theme.js";
 
 // A page has an `element`, `draw(view)` and perhaps `remove()`.
-const PAGES = new Map([["alarms", AlarmsPage], ["fleet", FleetPage], ["detector", DetectorPage]]);
+const PAGES = new Map([
+  ["alarms", AlarmsPage],
+  ["fleet", FleetPage],
+  ["detector", DetectorPage],
+]);
 
 let shown = {};
 
@@ -33,20 +38,28 @@ async function drawPage() {
   const name = `${page}/${id}`;
   drawShell();
   if (!station.status) return;
-  if (shown.name !== name) open(name, page === "alarms" && id ? new AlarmPage(id) : new (PAGES.get(page) ?? OverviewPage)());
+  if (shown.name !== name)
+    open(name, page === "alarms" && id ? new AlarmPage(id) : new (PAGES.get(page) ?? OverviewPage)());
   try {
     await shown.page.draw(view);
   } catch (error) {
     if (shown.name !== name) return;
-    if (!(error instanceof Refusal)) return refreshSoon(error);
+    if (!(error instanceof Refusal) || page === "") throw error; // the overview's alarms must stay in sight
     const home = h("a", { href: link("") }, "Go to the overview");
-    open(null, { element: h("section.card", {}, empty("warning", "This view cannot be shown", `${error.message} `, home)) });
+    open(null, {
+      element: h(
+        "section.card",
+        {},
+        empty("warning", "This view cannot be shown", `${error.message} `, home),
+      ),
+    });
   }
 }
 
-/** A failed call usually means that the station is gone, which the next refresh will show. */
-function refreshSoon(error) {
-  if (!(error instanceof TypeError && /fetch|network|load/i.test(error.message))) reportError(error);
+/** What goes wrong in the background. A lost station is left to the banner. */
+function report(event) {
+  if (event.reason instanceof Refusal) toast(event.reason.message, "warning");
+  if (event.reason instanceof Refusal || event.reason instanceof Unreachable) event.preventDefault();
 }
 
 const refresh = oneAtATime(async () => {
@@ -65,5 +78,6 @@ byId("theme").onclick = switchTheme;
 addEventListener("theme", drawPage);
 addEventListener("hashchange", drawPage);
 addEventListener("refresh", refresh);
+addEventListener("unhandledrejection", report);
 follow(refresh, drawShell);
 refresh();

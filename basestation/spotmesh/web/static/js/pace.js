@@ -32,7 +32,11 @@ export class Recent {
     if (key === this.key && performance.now() < this.expires) return this.answer;
     const began = performance.now();
     const answer = await ask();
-    Object.assign(this, { key, answer, expires: performance.now() + this.patience * (performance.now() - began) });
+    Object.assign(this, {
+      key,
+      answer,
+      expires: performance.now() + this.patience * (performance.now() - began),
+    });
     return answer;
   }
 }

@@ -6,7 +6,12 @@ import { icon } from "./icons.js";
 import { current, link } from "./route.js";
 import { ago, station } from "./station.js";
 
-const TABS = [["", "Overview", "map"], ["alarms", "Alarms", "bell"], ["fleet", "Fleet", "fleet"], ["detector", "Detector", "detector"]];
+const TABS = [
+  ["", "Overview", "map"],
+  ["alarms", "Alarms", "bell"],
+  ["fleet", "Fleet", "fleet"],
+  ["detector", "Detector", "detector"],
+];
 
 export function drawShell() {
   const { status, lost, open } = station;
@@ -16,7 +21,10 @@ export function drawShell() {
   document.body.classList.toggle("lost", lost);
   document.body.classList.toggle("replay", status?.replay ?? false);
   show(byId("title"), name);
-  show(byId("nav"), TABS.map((tab) => tabLink(tab, { alarms: waking, fleet: status?.waiting })));
+  show(
+    byId("nav"),
+    TABS.map((tab) => tabLink(tab, { alarms: waking, fleet: status?.waiting })),
+  );
   show(byId("clock"), state());
   show(byId("warnings"), warnings());
 }
@@ -32,7 +40,9 @@ function state() {
   if (lost) return h("span.pill.solid.critical", {}, "No contact");
   if (!status) return h("span.pill", {}, "Connecting");
   if (status.replay) return h("span.pill.accent", {}, "Replay");
-  const pill = status.stale ? h("span.pill.solid.warning", {}, "No data") : h("span.pill.calm.live", {}, "Live");
+  const pill = status.stale
+    ? h("span.pill.solid.warning", {}, "No data")
+    : h("span.pill.calm.live", {}, "Live");
   return [pill, h("time", { title: dateTime(now) }, clock(now))];
 }
 
@@ -40,15 +50,25 @@ function warnings() {
   const { status, lost, heard } = station;
   if (lost) {
     const since = h("span", { "aria-hidden": true }, ` (${duration(Date.now() - heard)} ago)`);
-    const advice = [`What you see is from ${clock(heard)}`, since, ". New alarms will not appear. Trying again…"];
+    const advice = [
+      `What you see is from ${clock(heard)}`,
+      since,
+      ". New alarms will not appear. Trying again…",
+    ];
     return warning("lost", "critical", "No contact with the station.", advice);
   }
   if (!status) return [];
   const unheard = `None of ${count(status.sites, "site")} has reported since ${dateTime(status.heard ?? 0)}`;
   return [
-    status.stale && warning("warning", "warning", "No fresh readings.", [unheard, h("span", { "aria-hidden": true }, ` (${ago(status.heard)})`), "."]),
+    status.stale &&
+      warning("warning", "warning", "No fresh readings.", [
+        unheard,
+        h("span", { "aria-hidden": true }, ` (${ago(status.heard)})`),
+        ".",
+      ]),
     status.problems.map(({ severity, message, advice }) => warning(severity, severity, message, advice)),
   ];
 }
 
-const warning = (look, symbol, title, text) => h("div", { class: look }, icon(symbol), h("p", {}, h("strong", {}, title), " ", text));
+const warning = (look, symbol, title, text) =>
+  h("div", { class: look }, icon(symbol), h("p", {}, h("strong", {}, title), " ", text));

@@ -66,7 +66,7 @@ export function follow(changed, ticked) {
 
   function tick() {
     if (!document.hidden && Date.now() - station.heard > LOST_AFTER) station.lost = true;
-    if (Date.now() - asked > QUIET_REFRESH) {
+    if (Date.now() - asked > QUIET_REFRESH && (station.lost || !station.status?.replay)) {
       if (station.lost) listen();
       refresh();
     }

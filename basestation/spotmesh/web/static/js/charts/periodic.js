@@ -5,18 +5,22 @@ import { DAY, HOUR, iso, ms, number } from "../format.js";
 import { select } from "../route.js";
 
 const MONDAY = Date.UTC(2024, 0, 1);
-const named = (time, options) => new Date(time).toLocaleDateString(undefined, { ...options, timeZone: "UTC" });
+const named = (time, options) =>
+  new Date(time).toLocaleDateString(undefined, { ...options, timeZone: "UTC" });
 const WEEKDAYS = Array.from({ length: 7 }, (_, day) => named(MONDAY + day * DAY, { weekday: "short" }));
 const MONTHS = Array.from({ length: 12 }, (_, month) => named(Date.UTC(2024, month), { month: "short" }));
 const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 export function periodicView({ hours, months }, unit, range) {
-  const means = hours.flat().filter(Boolean).map((cell) => cell.mean);
+  const means = hours
+    .flat()
+    .filter(Boolean)
+    .map((cell) => cell.mean);
   const [least, most] = [Math.min(...means), Math.max(...means)];
-  const scale = means.length > 0 && [number(least), h("i.ramp"), number(most, unit)];
+  const scale = most > least && [number(least), h("i.ramp"), number(most, unit)];
   return [
     h("header", {}, h("h2", {}, "By hour and month"), h("div.key", {}, h("span", {}, scale))),
-    week(hours, unit, (mean) => (mean - least) / (most - least || 1)),
+    week(hours, unit, (mean) => (most > least ? (mean - least) / (most - least) : 1)),
     year(months, unit, range),
   ];
 }
@@ -28,7 +32,14 @@ function week(hours, unit, heat) {
     const start = entry && new Date(entry.latest).setMinutes(0, 0, 0);
     const onclick = entry && (() => pick(start - 3 * HOUR, start + 4 * HOUR, entry.latest));
     const style = entry && { "--heat": `${Math.round(12 + 88 * heat(entry.mean))}%` };
-    return h("button", { title, "aria-label": title, "aria-disabled": !entry, tabindex: entry && entry === first ? 0 : -1, style, onclick });
+    return h("button", {
+      title,
+      "aria-label": title,
+      "aria-disabled": !entry,
+      tabindex: entry && entry === first ? 0 : -1,
+      style,
+      onclick,
+    });
   };
   return h(
     "div.week",
@@ -44,10 +55,18 @@ function year(months, unit, [from, to]) {
   const [floor, most] = [Math.min(0, ...means), Math.max(0, ...means)];
   const bar = (entry, month) => {
     const title = `${MONTHS[month]}: ${entry ? number(entry.mean, unit) : "no readings"}`;
-    const [start, end] = [month, month + 1].map((index) => entry && +new Date(new Date(entry.latest).getFullYear(), index));
+    const [start, end] = [month, month + 1].map(
+      (index) => entry && +new Date(new Date(entry.latest).getFullYear(), index),
+    );
     const style = { height: `${entry ? 6 + (94 * (entry.mean - floor)) / (most - floor || 1) : 0}%` };
     const chosen = entry && start < ms(to) && end > ms(from);
-    const options = { title, "aria-label": title, disabled: !entry, class: chosen && "chosen", onclick: () => pick(start, end) };
+    const options = {
+      title,
+      "aria-label": title,
+      disabled: !entry,
+      class: chosen && "chosen",
+      onclick: () => pick(start, end),
+    };
     return h("button", options, h("span.bar", {}, h("i", { style })), MONTHS[month]);
   };
   return h("div.year", { role: "group", "aria-label": "Mean by month" }, months.map(bar));

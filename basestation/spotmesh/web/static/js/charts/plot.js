@@ -1,10 +1,11 @@
 // Time charts, drawn by plotly. Its script is large, so it loads only once the text and the map are up.
 
+import { Unreachable } from "../api.js";
 import { h } from "../dom.js";
 import { ms } from "../format.js";
 import { colour } from "../theme.js";
 
-/** Pixels beside the plot. views.css lines the alarm lanes and the slider up with them. */
+/** Pixels beside the plot. charts.css lines the alarm lanes and the slider up with them. */
 const MARGIN = { l: 48, r: 12, t: 6, b: 36 };
 const DRAGS = matchMedia("(pointer: fine)").matches; // on a touch screen a drag has to scroll the page
 
@@ -14,7 +15,7 @@ function plotly() {
   loading ??= new Promise((onload, reject) => {
     const onerror = () => {
       loading = null;
-      reject(new TypeError("The charts' script did not load"));
+      reject(new Unreachable());
     };
     setTimeout(() => document.head.append(h("script", { src: "vendor/plotly.js", onload, onerror })), 30);
   });
@@ -27,7 +28,8 @@ export function local(time) {
   return new Date(moment - moment.getTimezoneOffset() * 60e3).toISOString().slice(0, 23);
 }
 
-const fromLocal = (text) => ms(text.length > 10 ? text.replace(/ (\d+)$/, " $1:00").replace(" ", "T") : `${text}T00:00`);
+const fromLocal = (text) =>
+  ms(text.length > 10 ? text.replace(/ (\d+)$/, " $1:00").replace(" ", "T") : `${text}T00:00`);
 
 /** plotly reads tags and entities in its labels. */
 export const plain = (text) => h("span", {}, text).innerHTML;
@@ -45,7 +47,12 @@ export class Plot {
     await plotly();
     if (!this.element.isConnected || this.element.matches(":active")) return; // a redraw would end the drag
     const layout = { ...this.layout(range), shapes, annotations };
-    await Plotly.react(this.element, traces, layout, { displayModeBar: false, responsive: true, showTips: false, doubleClick: false });
+    await Plotly.react(this.element, traces, layout, {
+      displayModeBar: false,
+      responsive: true,
+      showTips: false,
+      doubleClick: false,
+    });
     if (!this.drawn) this.listen();
     this.drawn = true;
   }
@@ -61,7 +68,14 @@ export class Plot {
       plot_bgcolor: "transparent",
       font: { family: colour("font"), size: 11, color: colour("text-2") },
       hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line"), font: { color: colour("text") } },
-      xaxis: { ...axis, type: "date", range: range.map(local), spikethickness: 1, spikecolor: colour("text-3"), tickangle: 0 },
+      xaxis: {
+        ...axis,
+        type: "date",
+        range: range.map(local),
+        spikethickness: 1,
+        spikecolor: colour("text-3"),
+        tickangle: 0,
+      },
       yaxis: { ...axis, fixedrange: true, nticks: 5, exponentformat: "SI" },
     };
   }

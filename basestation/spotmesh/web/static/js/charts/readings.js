@@ -1,37 +1,62 @@
 // An answer from /api/timeline as a chart: a site against its normal band and limits, or the whole network.
 
-import { h } from "../dom.js";
 import { ms, number } from "../format.js";
 import { colour } from "../theme.js";
+import { keyEntry } from "../widgets.js";
 import { local, plain } from "./plot.js";
 
-export function readingsChart(timeline, { name, unit, limit, minimum }, { label, spans = [] }) {
-  const hover = (title) => `${title} %{y:.4~g} ${plain(unit).replaceAll("%", "&#37;")}<extra></extra>`;
+/** Beside the median, the extreme on each side that the channel is watched on: [key, name, colour]. */
+function networkLines({ direction }) {
+  const highest = direction !== "fall" && ["highest", "Highest site", "above-2"];
+  const lowest = (direction === "fall" || direction === "both") && ["lowest", "Lowest site", "text-3"];
+  return [highest, lowest, ["median", "Median", "accent"]].filter(Boolean);
+}
+
+export function readingsChart(timeline, channel, { label, spans = [] }) {
+  const { name, unit, limit, minimum } = channel;
   const { readings, normal, network } = timeline;
-  const traces = readings
-    ? [band(normal), line(readings.time, readings.value, "accent", hover("Reading"))]
-    : [line(network.time, network.highest, "above-2", hover("Highest")), line(network.time, network.median, "accent", hover("Median"))];
-  const values = (readings?.value ?? [...network.highest, ...network.median]).filter((value) => value != null);
-  const limits = [["Limit", limit], ["Minimum", minimum]].filter(([, level]) => level != null);
+  const lines = readings
+    ? [line(readings.time, readings.value, "accent", "Reading", unit)]
+    : networkLines(channel).map(([key, title, tone]) => line(network.time, network[key], tone, title, unit));
+  const traces = readings ? [band(normal), ...lines] : lines;
+  const values = lines.flatMap(({ y }) => y).filter((value) => value != null);
+  const limits = [
+    ["Limit", limit],
+    ["Minimum", minimum],
+  ].filter(([, level]) => level != null);
   return {
     label: `${label}: ${name} from ${number(Math.min(...values))} to ${number(Math.max(...values), unit)}`,
     range: [timeline.from, timeline.to],
     traces,
-    shapes: [...spans.map((span) => shade(span, timeline)), ...limits.filter(inReach(values)).map(rule)],
-    annotations: values.length ? [] : [{ text: "No readings in this period", showarrow: false, xref: "paper", yref: "paper" }],
+    shapes: [
+      ...spans.map((span) => shade(span, timeline)),
+      ...limits.filter(inReach(values, readings ? 3 : 1)).map(rule),
+    ],
+    annotations: values.length
+      ? []
+      : [{ text: "No readings in this period", showarrow: false, xref: "paper", yref: "paper" }],
   };
 }
 
 /** A limit far from the readings would flatten them into a line. The key still states it. */
-function inReach(values) {
+function inReach(values, spreads) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const room = 3 * (most - least || Math.abs(most));
+  const room = spreads * (most - least || Math.abs(most));
   return ([, level]) => level < most + room && level > least - room;
 }
 
-function line(times, y, tone, hovertemplate) {
-  const mode = times.length < 40 ? "lines+markers" : "lines";
-  return { x: times.map(local), y, mode, line: { color: colour(tone), width: 1.6 }, marker: { size: 4 }, hovertemplate };
+function line(times, y, tone, name, unit) {
+  const hovertemplate = `${name} %{y:.4~g} ${plain(unit).replaceAll("%", "&#37;")}<extra></extra>`;
+  const mode = times.length < 15 ? "lines+markers" : "lines";
+  return {
+    name,
+    x: times.map(local),
+    y,
+    mode,
+    line: { color: colour(tone), width: 1.6 },
+    marker: { size: 4 },
+    hovertemplate,
+  };
 }
 
 function band({ time, low, high }) {
@@ -57,13 +82,13 @@ function shade({ opened, cleared, severity }, { from, to }) {
   return { type: "rect", yref: "paper", x0, x1, y0: 0, y1: 1, ...look };
 }
 
-export function readingsKey({ unit, limit, minimum }, ofOneSite) {
-  const entry = (look, tone, text) => h("span", {}, h("i.swatch", { class: look, style: { color: `var(--${tone})` } }), text);
+export function readingsKey(channel, ofOneSite) {
+  const { unit, limit, minimum } = channel;
   return [
     ofOneSite
-      ? [entry("line", "accent", unit ? `Reading (${unit})` : "Reading"), entry("area", "band", "Normal band")]
-      : [entry("line", "above-2", "Highest site"), entry("line", "accent", unit ? `Median (${unit})` : "Median")],
-    limit != null && entry("dashed", "critical", `Limit ${number(limit, unit)}`),
-    minimum != null && entry("dashed", "critical", `Minimum ${number(minimum, unit)}`),
+      ? [keyEntry("line", "accent", "Reading"), keyEntry("area", "band", "Normal band")]
+      : networkLines(channel).map(([, title, tone]) => keyEntry("line", tone, title)),
+    limit != null && keyEntry("dashed", "critical", `Limit ${number(limit, unit)}`),
+    minimum != null && keyEntry("dashed", "critical", `Minimum ${number(minimum, unit)}`),
   ];
 }

@@ -23,7 +23,12 @@ export class Timeline {
   lanes = h("div.lanes");
   cursor = h("div.cursor");
   play = h("button.quiet.icon-only", { onclick: () => this.toggle() });
-  slider = h("input", { type: "range", max: NOTCHES, "aria-label": "Time shown on the map", oninput: () => this.slide() });
+  slider = h("input", {
+    type: "range",
+    max: NOTCHES,
+    "aria-label": "Time shown on the map",
+    oninput: () => this.slide(),
+  });
   element = h(
     "section.card.timeline",
     {},
@@ -38,13 +43,19 @@ export class Timeline {
     this.setPlaying(false);
   }
 
-  draw(timeline, alarms, channel, site) {
+  draw(timeline, alarms, { channel, site, last, from, to }) {
     // The slider keeps its scale while it is held or playing, although live time moves on.
-    if (this.range && (this.playing || this.slider.matches(":active")) && this.shown === `${channel.name} ${site}`) return;
-    this.shown = `${channel.name} ${site}`;
+    const subject = JSON.stringify([channel.name, site, last ?? [from, to]]);
+    if (subject !== this.subject) this.setPlaying(false);
+    else if (this.playing || this.slider.matches(":active")) return;
+    this.subject = subject;
     this.range = [ms(timeline.from), ms(timeline.to)];
     const label = site ? siteName(site) : "Whole network";
-    show(this.head, h("h2", {}, label), h("div.key", {}, readingsKey(channel, site)));
+    show(
+      this.head,
+      h("h2", {}, label, h("span.muted.aside", {}, [channel.name, channel.unit].filter(Boolean).join(", "))),
+      h("div.key", {}, readingsKey(channel, site)),
+    );
     show(this.lanes, this.bars(alarms));
     this.point(this.at);
     return this.plot.draw(readingsChart(timeline, channel, { label }));
@@ -57,15 +68,25 @@ export class Timeline {
 
   bars(alarms) {
     const ends = Array(LANES).fill(-1);
-    return alarms.toSorted((a, b) => ms(a.opened) - ms(b.opened)).map((alarm) => {
-      const [start, end] = [this.share(alarm.opened), this.share(alarm.cleared ?? this.range[1])];
-      const free = ends.findIndex((taken) => taken < start);
-      const lane = free < 0 ? ends.indexOf(Math.min(...ends)) : free;
-      ends[lane] = Math.max(ends[lane], end + 0.008);
-      const title = `${headline(alarm)}, ${dateTime(alarm.opened)}`;
-      const style = { left: `${100 * start}%`, width: `${100 * (end - start)}%`, "--lane": lane };
-      return h("a", { key: alarm.id, href: alarmLink(alarm), class: alarm.severity, title, "aria-label": title, style, tabindex: alarms.length > 12 ? -1 : null });
-    });
+    return alarms
+      .toSorted((a, b) => ms(a.opened) - ms(b.opened))
+      .map((alarm) => {
+        const [start, end] = [this.share(alarm.opened), this.share(alarm.cleared ?? this.range[1])];
+        const free = ends.findIndex((taken) => taken < start);
+        const lane = free < 0 ? ends.indexOf(Math.min(...ends)) : free;
+        ends[lane] = Math.max(ends[lane], end + 0.008);
+        const title = `${headline(alarm)}, ${dateTime(alarm.opened)}`;
+        const style = { left: `${100 * start}%`, width: `${100 * (end - start)}%`, "--lane": lane };
+        return h("a", {
+          key: alarm.id,
+          href: alarmLink(alarm),
+          class: alarm.severity,
+          title,
+          "aria-label": title,
+          style,
+          tabindex: alarms.length > 12 ? -1 : null,
+        });
+      });
   }
 
   /** Put the slider and the cursor at a time, or at the end. */
@@ -98,8 +119,15 @@ export class Timeline {
     if (!run) return;
     const [from, to] = this.range;
     const stride = Math.max((to - from) / FRAMES, 1000 * station.status.step);
-    for (let time = this.at ? ms(this.at) + stride : from; time < to && this.playing === run; time += stride) {
-      await Promise.all([this.seek(iso(Math.round(time))), new Promise((done) => setTimeout(done, FRAME_TIME))]);
+    for (
+      let time = this.at ? ms(this.at) + stride : from;
+      time < to && this.playing === run;
+      time += stride
+    ) {
+      await Promise.all([
+        this.seek(iso(Math.round(time))),
+        new Promise((done) => setTimeout(done, FRAME_TIME)),
+      ]);
     }
     if (this.playing !== run) return;
     this.setPlaying(false);

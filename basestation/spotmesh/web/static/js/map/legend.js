@@ -2,17 +2,16 @@
 
 import { h } from "../dom.js";
 import { number } from "../format.js";
+import { keyEntry, swatch } from "../widgets.js";
 import { LEVELS, levelOf } from "./levels.js";
 
 const ORDER = [4, 3, 2, 5, 6, 7, 1, 0];
 const ALWAYS = [2, 5, 6, 7];
 
-export const swatch = ({ colour, shape }) => h("i.swatch", { class: shape, style: { color: `var(--${colour})` } });
-
 export function legend(levels, ...extras) {
   const present = new Set([...ALWAYS, ...levels]);
   const entries = ORDER.filter((index) => present.has(index)).map((index) => LEVELS[index]);
-  return [entries.map((level) => h("span", {}, swatch(level), level.label)), extras];
+  return [entries.map(({ shape, colour, label }) => keyEntry(shape, colour, label)), extras];
 }
 
 /** The level of each site in an answer from /api/map. */
@@ -21,7 +20,13 @@ export const levelsOf = ({ value, score }) => value.map((reading, row) => levelO
 export function describeSite({ value, score, low, high }, row, unit) {
   const level = LEVELS[levelOf(value[row], score[row])];
   return [
-    h("div", {}, swatch(level), level.label, value[row] != null && `: ${number(value[row], unit)}`),
+    h(
+      "div",
+      {},
+      swatch(level.shape, level.colour),
+      level.label,
+      value[row] != null && `: ${number(value[row], unit)}`,
+    ),
     low[row] != null && h("div.muted", {}, `Normally ${number(low[row])} to ${number(high[row], unit)}`),
   ];
 }

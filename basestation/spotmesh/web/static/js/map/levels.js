@@ -3,7 +3,7 @@
 /** In drawing order: the most unusual go on top. `colour` names a variable of the theme. */
 export const LEVELS = [
   { colour: "silent", label: "No data", size: 0.9, shape: "cross" },
-  { colour: "normal", label: "Learning", size: 0.8, shape: "ring" },
+  { colour: "normal", label: "Not scored", size: 0.8, shape: "ring" },
   { colour: "normal", label: "Normal", size: 0.8, shape: "dot" },
   { colour: "below-1", label: "Low", size: 1.1, shape: "down" },
   { colour: "below-2", label: "Very low", size: 1.45, shape: "down" },
@@ -18,6 +18,6 @@ export const NORMAL = 2;
 /** The index into LEVELS. A score is the distance from normal in the site's usual spreads. */
 export function levelOf(value, score) {
   if (score == null) return value == null ? 0 : 1;
-  if (score <= -2) return score <= -4 ? 4 : 3;
-  return score < 2 ? NORMAL : score < 3 ? 5 : score < 5 ? 6 : 7;
+  if (score <= -3) return score <= -6 ? 4 : 3;
+  return score < 2.5 ? NORMAL : score < 4 ? 5 : score < 6 ? 6 : 7;
 }

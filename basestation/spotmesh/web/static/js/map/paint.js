@@ -17,10 +17,10 @@ export function paintEdges(pen, { x, y }, edges, style) {
   pen.stroke();
 }
 
-/** Discs round the members, joined along their edges: the outline follows any shape, rings and plumes too. */
+/** Discs round the likely members, joined along their edges: the outline follows any shape, rings and plumes too. */
 export function paintHotspot(pen, { x, y, reach }, { members, links, severity }) {
   const body = new Path2D();
-  for (const [a, b] of [...members.map(([site]) => [site, site]), ...links]) {
+  for (const [a, b] of links) {
     body.moveTo(x[a], y[a]);
     body.lineTo(x[b] + 0.01, y[b]);
   }
@@ -34,7 +34,7 @@ export function paintHotspot(pen, { x, y, reach }, { members, links, severity })
   stroke(2 * reach, "destination-out", 0.92);
   pen.globalCompositeOperation = "source-over";
   for (const [site, membership] of members) {
-    pen.globalAlpha = 0.3 * membership;
+    pen.globalAlpha = 0.24 * membership;
     pen.beginPath();
     pen.arc(x[site], y[site], 0.8 * reach, 0, TURN);
     pen.fill();
@@ -90,13 +90,23 @@ export function paintSelection(pen, { x, y, radius }, site) {
 
 /** Name each of `sites` in turn, where its label covers no earlier one. */
 export function paintLabels(pen, { x, y, radius }, sites, nameOf) {
-  Object.assign(pen, { font: FONT, textAlign: "center", textBaseline: "top", lineWidth: 3, lineJoin: "round" });
+  Object.assign(pen, {
+    font: FONT,
+    textAlign: "center",
+    textBaseline: "top",
+    lineWidth: 3,
+    lineJoin: "round",
+  });
   Object.assign(pen, { fillStyle: colour("text-2"), strokeStyle: colour("map") });
   const taken = [];
   for (const site of sites) {
     const name = nameOf(site).replace(/^(.{21}).{2,}$/su, "$1…");
     const box = { x: x[site], y: y[site] + 1.5 * radius + 2, half: pen.measureText(name).width / 2 + 4 };
-    if (taken.some((other) => Math.abs(other.x - box.x) < other.half + box.half && Math.abs(other.y - box.y) < 16)) {
+    if (
+      taken.some(
+        (other) => Math.abs(other.x - box.x) < other.half + box.half && Math.abs(other.y - box.y) < 16,
+      )
+    ) {
       continue;
     }
     taken.push(box);

@@ -28,9 +28,13 @@ export class Projection {
     const scale = 2 ** map.getZoom();
     const corner = map.containerPointToLayerPoint([0, 0]).add(map.getPixelOrigin());
     const along = (axis) =>
-      Float64Array.from(this.points, (point, site) => (this.places[site] ? point[axis] * scale - corner[axis] : NaN));
+      Float64Array.from(this.points, (point, site) =>
+        this.places[site] ? point[axis] * scale - corner[axis] : NaN,
+      );
     const [x, y] = [along("x"), along("y")];
-    const visible = [...x.keys()].filter((at) => x[at] > -20 && x[at] < width + 20 && y[at] > -20 && y[at] < height + 20);
+    const visible = [...x.keys()].filter(
+      (at) => x[at] > -20 && x[at] < width + 20 && y[at] > -20 && y[at] < height + 20,
+    );
     const gap = this.spacing * scale || 60;
     const radius = Math.min(Math.max(gap / 4.5, 2), 6.5);
     return { x, y, width, height, visible, gap, radius, reach: Math.min(Math.max(0.55 * gap, 7), 60) };
@@ -49,14 +53,19 @@ export class Projection {
     };
     return [
       roundValues(west, bounds.getEast(), width / 110).map((lng) => [pixel(south, lng).x, label(lng, "EW")]),
-      roundValues(south, bounds.getNorth(), height / 110).map((lat) => [pixel(lat, west).y, label(lat, "NS")]),
+      roundValues(south, bounds.getNorth(), height / 110).map((lat) => [
+        pixel(lat, west).y,
+        label(lat, "NS"),
+      ]),
     ];
   }
 }
 
 function roundValues(low, high, most) {
   const least = (high - low) / most;
-  const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(least))).find((size) => size >= least);
+  const step = [1, 2, 5, 10]
+    .map((digit) => digit * 10 ** Math.floor(Math.log10(least)))
+    .find((size) => size >= least);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
 }

@@ -11,7 +11,10 @@ import { Projection } from "./projection.js";
 const MOST_LABELS = 150;
 
 export class SiteMap {
-  element = h("div.map", { role: "application", "aria-label": "Map of sites. Arrow keys pan, plus and minus zoom." });
+  element = h("div.map", {
+    role: "application",
+    "aria-label": "Map of sites. Arrow keys pan, plus and minus zoom.",
+  });
   canvas = h("canvas");
   tip = h("div.tip");
 
@@ -30,7 +33,12 @@ export class SiteMap {
     this.hotspots = (scene.hotspots ?? []).map((hotspot) => this.outline(hotspot));
     this.pins.clearLayers();
     for (const { position, label, title } of scene.pins ?? []) {
-      const marker = L.divIcon({ className: "pin", html: h("span", {}, label), iconSize: [22, 22], iconAnchor: [11, 28] });
+      const marker = L.divIcon({
+        className: "pin",
+        html: h("span", {}, label),
+        iconSize: [22, 22],
+        iconAnchor: [11, 28],
+      });
       L.marker(this.projection.latLng(position), { icon: marker, title, keyboard: false }).addTo(this.pins);
     }
     if (!this.steered) this.fit(scene.focus);
@@ -73,7 +81,11 @@ export class SiteMap {
       this.moved(null);
       this.draw(this.scene);
     };
-    const button = h("button.fit", { onclick, title: "Reset the view", "aria-label": "Reset the view" }, icon("fit"));
+    const button = h(
+      "button.fit",
+      { onclick, title: "Reset the view", "aria-label": "Reset the view" },
+      icon("fit"),
+    );
     Object.assign(L.control({ position: "topright" }), { onAdd: () => button }).addTo(this.map);
   }
 
@@ -90,7 +102,10 @@ export class SiteMap {
     const all = places.filter(Boolean);
     if (!all.length) return;
     const extras = [...(this.scene.track ?? []), ...(this.scene.pins ?? []).map((pin) => pin.position)];
-    const bounds = L.latLngBounds([...(chosen.length ? chosen : all), ...extras.map((at) => this.projection.latLng(at))]);
+    const bounds = L.latLngBounds([
+      ...(chosen.length ? chosen : all),
+      ...extras.map((at) => this.projection.latLng(at)),
+    ]);
     // Never so close that a site's neighbours are out of sight.
     const maxZoom = this.projection.spacing ? Math.log2(90 / this.projection.spacing) : geographic ? 15 : 0;
     const margin = chosen.length ? 70 : 36;
@@ -111,7 +126,8 @@ export class SiteMap {
   }
 
   resize() {
-    if (this.frame.width === this.element.clientWidth && this.frame.height === this.element.clientHeight) return;
+    if (this.frame.width === this.element.clientWidth && this.frame.height === this.element.clientHeight)
+      return;
     this.quietly(() => this.map.invalidateSize());
     this.draw(this.scene);
   }
@@ -119,7 +135,13 @@ export class SiteMap {
   outline({ membership, severity }) {
     const rows = Object.entries(membership).map(([site, share]) => [this.network.index.get(site), share]);
     const members = new Map(rows.filter(([row]) => this.projection.places[row]));
-    return { severity, members: [...members], links: this.network.edges.filter(([a, b]) => members.has(a) && members.has(b)) };
+    const likely = (row) => members.get(row) >= 0.5;
+    const alone = [...members.keys()].filter(likely).map((row) => [row, row]);
+    return {
+      severity,
+      members: [...members],
+      links: [...alone, ...this.network.edges.filter((edge) => edge.every(likely))],
+    };
   }
 
   paintSoon() {
@@ -135,10 +157,12 @@ export class SiteMap {
     L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint([0, 0]));
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
-    for (const hotspot of this.hotspots) paint.paintHotspot(pen, frame, hotspot);
+    for (const hotspot of this.hotspots.toReversed()) paint.paintHotspot(pen, frame, hotspot);
     pen.globalCompositeOperation = "destination-over";
-    if (scene.routes) paint.paintEdges(pen, frame, scene.routes, "route");
-    else if (frame.gap > 9 || !network.derived_edges) paint.paintEdges(pen, frame, network.edges, "edge");
+    // Edges that the user gave are pipes or rivers. Those derived from positions are only a hint.
+    if (scene.routes || !network.derived_edges)
+      paint.paintEdges(pen, frame, scene.routes ?? network.edges, "route");
+    else if (frame.gap > 9) paint.paintEdges(pen, frame, network.edges, "edge");
     paint.paintGrid(pen, frame, ...this.projection.grid(map));
     pen.globalCompositeOperation = "source-over";
     paint.paintSites(pen, frame, scene.levels);
@@ -152,9 +176,10 @@ export class SiteMap {
   /** The sites worth naming at this zoom, the most important first. */
   labelled(selected) {
     const { visible, gap } = this.frame;
-    const roomy = gap > 55 || visible.length < 25;
+    const roomy = gap > 55 || visible.length < 45;
     const inAlarm = new Set(this.hotspots.flatMap(({ members }) => members.map(([row]) => row)));
-    const weight = (row) => 100 * (row === selected) + 10 * inAlarm.has(row) + Math.max(this.scene.levels[row], NORMAL);
+    const weight = (row) =>
+      100 * (row === selected) + 10 * inAlarm.has(row) + Math.max(this.scene.levels[row], NORMAL);
     const shown = visible.filter((row) => roomy || row === selected || (gap > 24 && inAlarm.has(row)));
     return shown.sort((a, b) => weight(b) - weight(a)).slice(0, MOST_LABELS);
   }

@@ -4,7 +4,7 @@ import { act, askAndAct } from "../act.js";
 import { acknowledgeButton } from "../alarm-parts.js";
 import { post } from "../api.js";
 import { h } from "../dom.js";
-import { capital, dateTime } from "../format.js";
+import { capital, dateTime, localTimes } from "../format.js";
 import { icon } from "../icons.js";
 import { field } from "../widgets.js";
 
@@ -17,15 +17,26 @@ export function actions(alarm) {
     !alarm.cleared && h("button", { onclick: () => silence(alarm) }, icon("silence"), "Silence"),
     alarm.kind !== "fault" && [
       h("button", { "aria-pressed": alarm.verdict === "real", onclick: real }, "Mark real"),
-      h("button", { "aria-pressed": alarm.verdict === "false", onclick: () => markFalse(alarm) }, "Mark false"),
+      h(
+        "button",
+        { "aria-pressed": alarm.verdict === "false", onclick: () => markFalse(alarm) },
+        "Mark false",
+      ),
     ],
   ];
 }
 
 function markFalse({ id, kind, cleared }) {
   const learns = !cleared && kind !== "rule";
-  const effect = learns ? "The alarm clears, and the present level at its sites becomes normal." : "This goes on the alarm's record.";
-  const form = { title: "Mark as a false alarm?", fields: h("p", {}, effect), action: "Mark false", message: "Marked as false" };
+  const effect = learns
+    ? "The alarm clears, and the present level at its sites becomes normal."
+    : "This goes on the alarm's record.";
+  const form = {
+    title: "Mark as a false alarm?",
+    fields: h("p", {}, effect),
+    action: "Mark false",
+    message: "Marked as false",
+  };
   return askAndAct(form, () => post(`alarms/${id}/mark`, { verdict: "false" }));
 }
 
@@ -41,7 +52,12 @@ function silence({ id }) {
 }
 
 export function noteForm(id) {
-  const text = h("input", { required: true, maxlength: 2000, placeholder: "What did you find?", "aria-label": "Note" });
+  const text = h("input", {
+    required: true,
+    maxlength: 2000,
+    placeholder: "What did you find?",
+    "aria-label": "Note",
+  });
   async function onsubmit(event) {
     event.preventDefault();
     if (await act(() => post(`alarms/${id}/notes`, { text: text.value }), "Note added")) text.value = "";
@@ -51,6 +67,12 @@ export function noteForm(id) {
 
 export function history({ history }) {
   return history.map(({ time, who, action, text }) =>
-    h("li", {}, h("div", {}, h("b", {}, capital(action)), who && h("span.muted", {}, ` by ${who}`)), text && h("p", {}, text), h("time.muted", {}, dateTime(time))),
+    h(
+      "li",
+      {},
+      h("div", {}, h("b", {}, capital(action)), who && h("span.muted", {}, ` by ${who}`)),
+      text && h("p", {}, localTimes(text)),
+      h("time.muted", {}, dateTime(time)),
+    ),
   );
 }

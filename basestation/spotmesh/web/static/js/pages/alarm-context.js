@@ -1,8 +1,8 @@
 // The cards beside an alarm's map: what agrees, how it moves, where to sample, and its place in the queue.
 
-import { alarmLink, headline, pill } from "../alarm-parts.js";
+import { alarmLink, headline, pill, whyRanked } from "../alarm-parts.js";
 import { h } from "../dom.js";
-import { capital, count, duration, number, percent, place } from "../format.js";
+import { capital, count, duration, localTimes, number, percent, place } from "../format.js";
 import { icon } from "../icons.js";
 import { station, unitOf } from "../station.js";
 import { card, siteLink } from "../widgets.js";
@@ -10,60 +10,109 @@ import { card, siteLink } from "../widgets.js";
 const MOST_DOWNSTREAM = 8;
 
 const check = (met, title, detail) =>
-  h("li", { class: met && "met" }, icon(met ? "check" : "cross"), h("div", {}, h("span.unseen", {}, met ? "Yes: " : "No: "), title, h("div.muted", {}, detail)));
+  h(
+    "li",
+    { class: met && "met" },
+    icon(met ? "check" : "cross"),
+    h("div", {}, h("span.unseen", {}, met ? "Yes: " : "No: "), title, h("div.muted", {}, detail)),
+  );
 
 export function agreement({ kind, related, rules }) {
   if (kind === "fault" && !related.length) return null;
-  const others = related.map((other) => check(true, h("a", { href: alarmLink(other) }, headline(other)), other.summary));
+  const others = related.map((other) =>
+    check(true, h("a", { href: alarmLink(other) }, headline(other)), localTimes(other.summary)),
+  );
   const tiers = rules.flatMap(({ name, channel, tiers }) =>
     tiers.map(({ needs, level, side, sensors }) => {
       const title = `${count(needs, "sensor")} ${side} ${number(level, unitOf(channel))}`;
-      return check(sensors >= needs, title, `Rule “${name}”: ${sensors || "none"} of its sites ${sensors === 1 ? "is" : "are"}`);
+      return check(sensors >= needs, title, `${capital(name)} rule · ${sensors} of ${needs}`);
     }),
   );
-  const none = h("p.body.muted", {}, "No other alarm covers these sites, and the channel has no fixed limit.");
+  const none = h(
+    "p.body.muted",
+    {},
+    "No other alarm covers these sites, and the channel has no fixed limit.",
+  );
   return card("Which rules agree", others.length + tiers.length ? h("ul.checks", {}, others, tiers) : none);
 }
 
 export function movement({ track, channel }) {
   if (!track) return null;
-  const { type, summary, compass, heading, speed, source, downstream, path } = track;
-  const arrow = heading != null && h("span.heading", { style: { rotate: `${heading - 45}deg` } }, icon("move"));
+  const { type, compass, heading, speed, source, downstream, path } = track;
+  const arrow =
+    heading != null && h("span.heading", { style: { rotate: `${heading - 45}deg` } }, icon("move"));
   const reach = ({ site, metres, seconds }) =>
-    h("li", {}, siteLink(site, { channel }), h("span.muted", {}, metres != null && ` ${distance(metres)}`, seconds != null && `, in about ${duration(1000 * seconds)}`));
+    h(
+      "li",
+      {},
+      siteLink(site, { channel }),
+      h(
+        "span.muted",
+        {},
+        metres != null && ` ${distance(metres)}`,
+        seconds != null && `, in about ${duration(1000 * seconds)}`,
+      ),
+    );
   const rows = {
-    Type: pill(capital(type), "accent"),
+    Type: path.length > 1 ? pill(capital(type), "accent") : "Seen only once so far",
     Heading: compass && [arrow, `${capital(compass)} (${Math.round(heading)}°)`],
     Speed: speed > 0 && (speed < 0.25 ? number(3600 * speed, "m/h") : number(3.6 * speed, "km/h")),
     Size: path.length > 1 && [sizes(path), `${path[0].size} to ${count(path.at(-1).size, "site")}`],
     "Likely source": source && siteLink(source, { channel }),
-    Downstream: downstream.length > 0 && h("ul", {}, downstream.slice(0, MOST_DOWNSTREAM).map(reach), downstream.length > MOST_DOWNSTREAM && h("li.muted", {}, `and ${downstream.length - MOST_DOWNSTREAM} more`)),
+    Downstream:
+      downstream.length > 0 &&
+      h(
+        "ul",
+        {},
+        downstream.slice(0, MOST_DOWNSTREAM).map(reach),
+        downstream.length > MOST_DOWNSTREAM &&
+          h("li.muted", {}, `and ${downstream.length - MOST_DOWNSTREAM} more`),
+      ),
   };
-  return card("How it has moved", h("div.body", {}, h("p", {}, summary), definitions(rows)));
+  return card("How it has moved", h("div.body", {}, definitions(rows)));
 }
 
 function sizes(path) {
   const most = Math.max(...path.map(({ size }) => size));
   const stride = Math.ceil(path.length / 24);
-  const bars = path.filter((_, index) => index % stride === 0).map(({ size }) => h("i", { style: { height: percent(size / most) } }));
+  const bars = path
+    .filter((_, index) => index % stride === 0)
+    .map(({ size }) => h("i", { style: { height: percent(size / most) } }));
   return h("span.spark", { "aria-hidden": true }, bars);
 }
 
 export function nextPlaces({ places }) {
   const entry = ({ position, reason }, index) =>
-    h("li", {}, h("span.pin", {}, h("span", {}, index + 1)), h("div", {}, place(position, station.network.geographic), h("div.muted", {}, reason)));
+    h(
+      "li",
+      {},
+      h("span.pin", {}, h("span", {}, index + 1)),
+      h("div", {}, place(position, station.network.geographic), h("div.muted", {}, capital(reason))),
+    );
   return places.length > 0 && card("Where to sample next", h("ol.checks", {}, places.map(entry)));
 }
 
-export function priority({ priority }) {
-  if (!priority || station.open.length < 2) return null;
-  const rows = Object.fromEntries(Object.entries(priority.indicators).map(([name, value]) => [capital(name), value != null && number(value)]));
-  return card(`Ranked ${priority.rank} of ${station.open.length} open`, h("div.body", {}, h("p", {}, priority.reason), definitions(rows)));
+export function priority({ priority, kind }) {
+  if (!whyRanked({ priority, kind })) return null;
+  const rows = Object.fromEntries(
+    Object.entries(priority.indicators).map(([name, value]) => [
+      capital(name),
+      value != null && number(value),
+    ]),
+  );
+  return card(
+    `Ranked ${priority.rank} of ${station.open.length} open`,
+    h("div.body", {}, h("p", {}, priority.reason), definitions(rows)),
+  );
 }
 
 const distance = (metres) => (metres < 1000 ? number(metres, "m") : number(metres / 1000, "km"));
 
 function definitions(rows) {
   const given = Object.entries(rows).filter(([, value]) => value);
-  return h("dl", {}, given.map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)]));
+  return h(
+    "dl",
+    {},
+    given.map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)]),
+  );
 }

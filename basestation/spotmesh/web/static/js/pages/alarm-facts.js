@@ -7,8 +7,7 @@ import { ago, channelOf, positionOf, siteName, station } from "../station.js";
 import { fact } from "../widgets.js";
 
 export function facts(alarm) {
-  const shown = alarm.cleared ? { ...alarm, ...alarm.peak } : alarm;
-  return [where(shown), alarm.kind !== "fault" && howSure(shown), howMuch(shown), when(alarm)];
+  return [where(alarm), alarm.kind !== "fault" && howSure(alarm), howMuch(alarm), when(alarm)];
 }
 
 function where(alarm) {
@@ -25,19 +24,26 @@ function where(alarm) {
 }
 
 function howSure(alarm) {
-  const { kind, recurrence, strength } = alarm;
+  const { kind, strength } = alarm;
   const sensors = sitesOf(alarm).length;
   const value = sensors > 1 ? `${count(sensors, "sensor")} agree` : "One sensor only";
   if (kind === "rule") return fact("gauge", "How sure", value, "A fixed limit's rule was met");
-  const rarity = recurrence && `Seen by chance about once in ${duration(1000 * recurrence)}`;
-  return fact("gauge", "How sure", value, rarity || `${number(strength)} times what opens an alarm`);
+  return fact("gauge", "How sure", value, `Evidence ${number(+strength.toPrecision(2))}× the threshold`);
 }
 
 function howMuch({ evidence: [strongest], channel }) {
   if (strongest?.value == null) return null;
   const { unit, limit } = channelOf(channel) ?? {};
-  const against = [strongest.normal != null && `normally ${number(strongest.normal)}`, limit != null && `limit ${number(limit)}`];
-  return fact("detector", "Reading", number(strongest.value, unit), capital(against.filter(Boolean).join(", ")));
+  const against = [
+    strongest.normal != null && `normally ${number(strongest.normal)}`,
+    limit != null && `limit ${number(limit)}`,
+  ];
+  return fact(
+    "detector",
+    "Reading",
+    number(strongest.value, unit),
+    capital(against.filter(Boolean).join(", ")),
+  );
 }
 
 function when({ opened, cleared }) {

@@ -22,18 +22,27 @@ export class SiteReadings {
 
   /** `picked` is a site chosen on the map, which goes first even if it is no part of the alarm. */
   draw(alarm, picked) {
-    const evidence = alarm.cleared ? alarm.peak.evidence : alarm.evidence;
-    const parts = new Map(evidence.map((part) => [part.site, part]));
+    const parts = new Map(alarm.evidence.map((part) => [part.site, part]));
     const sites = [...new Set([picked, ...parts.keys(), ...alarm.sites].filter(Boolean))];
     const channels = alarm.channels.slice(0, MOST_CHANNELS).map(channelOf).filter(Boolean);
-    const wanted = sites.flatMap((site) => channels.map((channel) => ({ site, channel, part: alarm.channel && parts.get(site) })));
+    const wanted = sites.flatMap((site) =>
+      channels.map((channel) => ({ site, channel, part: alarm.channel && parts.get(site) })),
+    );
     this.element.hidden = !wanted.length;
-    show(this.head, h("h2", {}, "Readings at each site"), channels.length === 1 && h("div.key", {}, readingsKey(channels[0], true)));
+    show(
+      this.head,
+      h("h2", {}, "Readings at each site"),
+      channels.length === 1 && h("div.key", {}, readingsKey(channels[0], true)),
+    );
     const onclick = () => {
       this.most += 2 * AT_A_TIME;
       this.draw(alarm, picked);
     };
-    show(this.foot, wanted.length > this.most && h("button.more", { onclick }, `Show more (${wanted.length - this.most} left)`));
+    show(
+      this.foot,
+      wanted.length > this.most &&
+        h("button.more", { onclick }, `Show more (${wanted.length - this.most} left)`),
+    );
     this.alarm = alarm;
     this.arrange(wanted.slice(0, this.most), channels.length > 1);
     this.fill();
@@ -47,9 +56,16 @@ export class SiteReadings {
       const chart = before.get(key) ?? newChart(site, channel);
       before.delete(key);
       this.charts.set(key, chart);
-      const now = part?.value != null && `${number(part.value, channel.unit)} · ${percent(part.membership)} sure it belongs`;
-      show(chart.caption, siteLink(site, { channel: channel.name }), h("span.muted", {}, several ? channel.name : now));
-      if (this.grid.children[index] !== chart.element) this.grid.insertBefore(chart.element, this.grid.children[index]);
+      const now =
+        part?.value != null &&
+        `${number(part.value, channel.unit)} · ${percent(part.membership)} sure it belongs`;
+      show(
+        chart.caption,
+        siteLink(site, { channel: channel.name }),
+        h("span.muted", {}, several ? channel.name : now),
+      );
+      if (this.grid.children[index] !== chart.element)
+        this.grid.insertBefore(chart.element, this.grid.children[index]);
     });
     for (const { plot, element } of before.values()) {
       plot.remove();
@@ -60,7 +76,9 @@ export class SiteReadings {
   fill = oneAtATime(async () => {
     const { alarm } = this;
     for (const { site, channel, plot, recent } of this.charts.values()) {
-      const timeline = await recent.get(alarm.cleared, () => get("timeline", { site, channel: channel.name, ...alarm.period, points: 400 }));
+      const timeline = await recent.get(alarm.cleared, () =>
+        get("timeline", { site, channel: channel.name, ...alarm.period, points: 400 }),
+      );
       await plot.draw(readingsChart(timeline, channel, { label: siteName(site), spans: [alarm] }));
     }
   });
@@ -72,5 +90,12 @@ export class SiteReadings {
 
 function newChart(site, channel) {
   const [caption, plot] = [h("figcaption"), new Plot()];
-  return { site, channel, caption, plot, recent: new Recent(30), element: h("figure", {}, caption, plot.element) };
+  return {
+    site,
+    channel,
+    caption,
+    plot,
+    recent: new Recent(30),
+    element: h("figure", {}, caption, plot.element),
+  };
 }

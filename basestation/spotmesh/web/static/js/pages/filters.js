@@ -7,7 +7,15 @@ import { icon } from "../icons.js";
 import { select } from "../route.js";
 import { siteName, station } from "../station.js";
 
-const PERIODS = { "1h": HOUR, "6h": 6 * HOUR, "24h": DAY, "7d": 7 * DAY, "30d": 30 * DAY, "1y": 365 * DAY, all: Infinity };
+const PERIODS = {
+  "1h": HOUR,
+  "6h": 6 * HOUR,
+  "24h": DAY,
+  "7d": 7 * DAY,
+  "30d": 30 * DAY,
+  "1y": 365 * DAY,
+  all: Infinity,
+};
 const SUGGESTIONS = 20;
 
 /** With no choice made: all of a replay, or else the shortest period of a day or more that holds 100 steps. */
@@ -19,12 +27,16 @@ function usualPeriod({ replay, step }) {
 export function resolve(view) {
   const { status, open, network } = station;
   const named = (name) => status.channels.find((channel) => channel.name === name);
-  const channel = named(view.channel) ?? open.map((alarm) => named(alarm.channel)).find(Boolean) ?? status.channels[0];
+  const channel =
+    named(view.channel) ?? open.map((alarm) => named(alarm.channel)).find(Boolean) ?? status.channels[0];
   const time = (text) => (Number.isFinite(ms(text)) ? iso(text) : undefined);
   const chosen = { channel, site: network.index.has(view.site) ? view.site : undefined, at: time(view.at) };
   if (ms(view.from) < ms(view.to)) return { ...chosen, from: time(view.from), to: time(view.to) };
   const last = Object.hasOwn(PERIODS, view.last) ? view.last : usualPeriod(status);
-  const from = Math.min(Math.max(station.now - PERIODS[last], ms(status.first ?? station.now)), station.now - 60e3);
+  const from = Math.min(
+    Math.max(station.now - PERIODS[last], ms(status.first ?? station.now)),
+    station.now - 60e3,
+  );
   return { ...chosen, last, from: iso(from), to: iso(station.now) };
 }
 
@@ -64,12 +76,19 @@ export class Filters {
   matches() {
     const wanted = this.search.value.trim().toLowerCase();
     const spellings = (site) => [site.toLowerCase(), siteName(site).toLowerCase()];
-    const partly = station.network.sites.filter((site) => spellings(site).some((text) => text.includes(wanted)));
+    const partly = station.network.sites.filter((site) =>
+      spellings(site).some((text) => text.includes(wanted)),
+    );
     return [...new Set([...partly.filter((site) => spellings(site).includes(wanted)), ...partly])];
   }
 
   suggest() {
-    show(this.options, this.matches().slice(0, SUGGESTIONS).map((site) => h("option", { value: site }, siteName(site))));
+    show(
+      this.options,
+      this.matches()
+        .slice(0, SUGGESTIONS)
+        .map((site) => h("option", { value: site }, siteName(site))),
+    );
   }
 
   find() {
@@ -82,5 +101,10 @@ export class Filters {
 }
 
 function chip(text, cleared) {
-  return h("button.chip", { "aria-label": `Clear ${text}`, onclick: () => select(cleared) }, h("span", {}, text), icon("cross"));
+  return h(
+    "button.chip",
+    { "aria-label": `Clear ${text}`, onclick: () => select(cleared) },
+    h("span", {}, text),
+    icon("cross"),
+  );
 }

@@ -4,18 +4,22 @@ import { empty, pill } from "../alarm-parts.js";
 import { get } from "../api.js";
 import { h, show } from "../dom.js";
 import { capital, count, dateTime, NONE, number } from "../format.js";
-import { swatch } from "../map/legend.js";
 import { LEVELS } from "../map/levels.js";
 import { SiteMap } from "../map/sitemap.js";
 import { Recent } from "../pace.js";
 import { select } from "../route.js";
 import { ago, siteName, station } from "../station.js";
-import { card, fact, siteLink, table } from "../widgets.js";
+import { card, fact, keyEntry, siteLink, table } from "../widgets.js";
 import { thresholdsCell, waitingCard } from "./fleet-changes.js";
 
-const PAGE = 50;
+const PAGE = 10;
 const [SILENT, WELL, GATEWAY, TROUBLED] = [0, 2, 8, 6];
-const KEY = [[WELL, "Well"], [GATEWAY, "Gateway"], [TROUBLED, "Fault"], [SILENT, "Not heard"]];
+const KEY = [
+  [WELL, "Well"],
+  [GATEWAY, "Gateway"],
+  [TROUBLED, "Fault"],
+  [SILENT, "Not heard"],
+];
 const FAULTS = { range: "Out of range", battery: "Low battery", clock: "Wrong clock" };
 
 export class FleetPage {
@@ -32,17 +36,29 @@ export class FleetPage {
   });
   map = new SiteMap({
     describe: (row) => h("div.row", {}, troubles(this.sites[row])),
-    picked: (find) => select({ find }),
+    picked: (find) => {
+      select({ find });
+      if (find) this.list.scrollIntoView({ block: "nearest" });
+    },
   });
-  key = h("div.key", {}, KEY.map(([level, label]) => h("span", {}, swatch(LEVELS[level]), label)));
+  key = h(
+    "div.key",
+    {},
+    KEY.map(([level, label]) => keyEntry(LEVELS[level].shape, LEVELS[level].colour, label)),
+  );
   element = h(
     "div.page",
     {},
     h("div.filters", {}, h("h1", {}, "Fleet")),
     this.facts,
     this.waiting,
+    h(
+      "section.card",
+      {},
+      h("header", {}, h("h2", {}, "Sites, those in trouble first"), this.search),
+      this.list,
+    ),
     h("section.card.map-card", {}, this.mapHead, this.map.element, h("footer", {}, this.key)),
-    h("section.card", {}, h("header", {}, h("h2", {}, "Sites, those in trouble first"), this.search), this.list),
     this.rejects,
   );
   recent = new Recent(5);
@@ -61,10 +77,16 @@ export class FleetPage {
 
   drawMap(sites, selected) {
     const { index } = station.network;
-    const routes = sites.filter(({ parent }) => index.has(parent)).map(({ site, parent }) => [index.get(site), index.get(parent)]);
-    const levels = sites.map((site) => (site.quiet ? SILENT : faultsOf(site).length ? TROUBLED : site.gateway ? GATEWAY : WELL));
+    const routes = sites
+      .filter(({ parent }) => index.has(parent))
+      .map(({ site, parent }) => [index.get(site), index.get(parent)]);
+    const levels = sites.map((site) =>
+      site.quiet ? SILENT : faultsOf(site).length ? TROUBLED : site.gateway ? GATEWAY : WELL,
+    );
     const hops = Math.max(0, ...sites.map(({ hops }) => hops ?? 0));
-    const note = routes.length ? `Each line is a node's next hop; the furthest is ${count(hops, "hop")} out` : "No node has reported a route";
+    const note = routes.length
+      ? `Each line is a node's next hop; the furthest is ${count(hops, "hop")} out`
+      : "No node has reported a route";
     show(this.mapHead, h("h2", {}, "Mesh routes"), h("span.muted", {}, note));
     this.map.draw({ levels, routes, selected });
   }
@@ -76,7 +98,11 @@ export class FleetPage {
 
 function faultsOf({ faults, failing = [], dropped }) {
   const names = faults.filter((cause) => cause !== "silent").map((cause) => FAULTS[cause] ?? capital(cause));
-  return [...names, ...failing.map((channel) => `No ${channel}`), ...(dropped ? [`${count(dropped, "sample")} lost`] : [])];
+  return [
+    ...names,
+    ...failing.map((channel) => `No ${channel}`),
+    ...(dropped ? [`${count(dropped, "sample")} lost`] : []),
+  ];
 }
 
 function troubles(site) {
@@ -91,7 +117,13 @@ function totals(sites, waiting) {
   const backlog = sites.reduce((sum, { backlog = 0 }) => sum + backlog, 0);
   const whole = (amount) => amount.toLocaleString("en");
   return [
-    fact(null, "Reporting", `${whole(sites.length - quiet)} of ${whole(sites.length)}`, `${whole(quiet)} not heard lately`, quiet && "critical"),
+    fact(
+      null,
+      "Reporting",
+      `${whole(sites.length - quiet)} of ${whole(sites.length)}`,
+      `${whole(quiet)} not heard lately`,
+      quiet && "critical",
+    ),
     fact(null, "With faults", whole(faulty), "Sensor, clock or battery", faulty && "warning"),
     fact(null, "Backlog", whole(backlog), "Samples still on the nodes"),
     fact(null, "Waiting", whole(waiting.length), "New sites to adopt", waiting.length && "accent"),
@@ -101,7 +133,12 @@ function totals(sites, waiting) {
 function siteTable(sites, find, limit) {
   const urgency = (site) => 2 * site.quiet + Math.sign(faultsOf(site).length);
   const matching = sites.filter(({ site }) => `${site} ${siteName(site)}`.toLowerCase().includes(find));
-  if (!sites.length) return empty("fleet", "No sites yet", "A site appears above, to be adopted, when its first reading arrives.");
+  if (!sites.length)
+    return empty(
+      "fleet",
+      "No sites yet",
+      "A site appears above, to be adopted, when its first reading arrives.",
+    );
   if (!matching.length) return empty("fleet", "No site matches", "Clear the filter to see them all.");
   const has = (key) => sites.some((site) => key in site);
   const columns = {
@@ -114,8 +151,15 @@ function siteTable(sites, find, limit) {
     ...(has("hops") && { Route: route }),
     ...(has("thresholds") && { Thresholds: thresholdsCell }),
   };
-  const more = h("button.more", { onclick: () => select({ limit: 2 * limit }, { small: true }) }, `Show more (${matching.length - limit} left)`);
-  return [table(matching.sort((a, b) => urgency(b) - urgency(a)).slice(0, limit), ({ site }) => site, columns), matching.length > limit && more];
+  const more = h(
+    "button.more",
+    { onclick: () => select({ limit: 4 * limit }, { small: true }) },
+    `Show more (${matching.length - limit} left)`,
+  );
+  return [
+    table(matching.sort((a, b) => urgency(b) - urgency(a)).slice(0, limit), ({ site }) => site, columns),
+    matching.length > limit && more,
+  ];
 }
 
 function clockError({ clock_error: error }) {
@@ -126,16 +170,28 @@ function clockError({ clock_error: error }) {
 function route({ gateway, parent, hops, rssi }) {
   if (gateway) return "Gateway";
   if (!parent) return NONE;
-  return [`via ${siteName(parent)}`, h("span.muted", {}, ` · ${count(hops, "hop")}`, rssi != null && ` · ${number(rssi, "dBm")}`)];
+  return [
+    `via ${siteName(parent)}`,
+    h("span.muted", {}, ` · ${count(hops, "hop")}`, rssi != null && ` · ${number(rssi, "dBm")}`),
+  ];
 }
 
 function rejectsCard({ counts, recent }) {
-  const causes = Object.entries(counts).map(([cause, amount]) => pill(`${capital(cause)}: ${amount.toLocaleString("en")}`));
+  const causes = Object.entries(counts).map(([cause, amount]) =>
+    pill(`${capital(cause)}: ${amount.toLocaleString("en")}`),
+  );
   const columns = {
     When: ({ time }) => h("time", {}, dateTime(time)),
     Source: ({ source }) => source,
     Cause: ({ cause }) => cause,
     Sample: ({ sample }) => sample && h("code", {}, sample),
   };
-  return causes.length > 0 && card("Rejected input", h("div.body", {}, h("div.row", {}, causes)), recent.length > 0 && table(recent, () => null, columns));
+  return (
+    causes.length > 0 &&
+    card(
+      "Rejected input",
+      h("div.body", {}, h("div.row", {}, causes)),
+      recent.length > 0 && table(recent, () => null, columns),
+    )
+  );
 }

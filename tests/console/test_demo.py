@@ -1,0 +1,31 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+
+@pytest.fixture
+def demo_url():
+    """The address at which `spotmesh demo` opens its browser."""
+    command = [sys.executable, "-m", "spotmesh", "demo", "--duration", "280"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "echo %s"}
+    ) as demo:
+        try:
+            yield next(line.strip() for line in demo.stdout if line.startswith("http"))
+        finally:
+            demo.send_signal(signal.SIGTERM)
+            demo.communicate(timeout=60)
+
+
+def test_the_demos_alarm_appears_is_opened_and_is_acknowledged(demo_url, visit):
+    page = visit(demo_url)
+    page.get_by_role("link", name=re.compile("^Hotspot of pm25")).first.click(timeout=240_000)
+    expect(page.locator("h1")).to_contain_text("Hotspot of pm25")
+    expect(page.locator(".site-charts .scatterlayer path").first).to_be_attached()
+    page.get_by_role("button", name="Acknowledge").click()
+    expect(page.locator(".log")).to_contain_text("Acknowledged by console")
