@@ -39,6 +39,8 @@ class Channel(Section):
     least_effect: Annotated[float, Field(ge=0)] = 0.0
     """The smallest departure from normal, in the channel's unit, that is worth a statistical alarm."""
     scale: Literal["auto", "log", "linear"] = "auto"
+    kind: Literal["level", "count"] = "level"
+    """Counts (visits, pulses) are summed over a step, and a site with no row has none."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -1,0 +1,282 @@
+"""One event is one alarm: it opens, grows, moves, and clears with hysteresis.
+
+While a site is in an alarm nothing is learnt from it, so an event that lasts never becomes its own normal.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spotmesh.detection.event import NETWORK, Event, Member, Scene, Trigger
+from spotmesh.detection.knobs import K
+from spotmesh.detection.normal import SPANS, from_scale
+from spotmesh.detection.scores import FUSED
+from spotmesh.detection.shifts import Shifts
+from spotmesh.detection.signals import Signals
+from spotmesh.scanning.compiled import Flags
+
+QUIET_STEPS = 3
+BLIND_STEPS = 12
+"""A member that gives no value for this long is let go."""
+YOUNG = 2
+"""Steps within which a spike may turn out to be the start of something wider, under the same id."""
+ONSET = 8
+"""Steps after which a member is hidden from the detectors, so that they look for other events."""
+ECHO = int(SPANS.max()) + 4
+"""Steps for which a change still shows at some time scale."""
+ALONE = 48
+"""Steps after which one site that no neighbour confirms is put down to its sensor."""
+RAISED, CLEARLY = 2.0, 3.5
+"""In spreads: what counts a channel into a fused alarm, and what draws a neighbour into any."""
+
+SPANS_KEPT = 1000
+
+Key = tuple[int, int]
+
+
+@dataclass
+class Events:
+    open: list[Event] = field(default_factory=list)
+    shifts: Shifts = field(default_factory=Shifts)
+    spans: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """When the latest cleared events began and ended, in case one is marked as real."""
+    raised: int = 0
+    steps: int = 0
+    changed: bool = False
+    """Whether the sites in confirmed alarms may have changed."""
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.open or self.shifts.open)
+
+    @property
+    def known_real(self) -> bool:
+        return any(event.real for event in self.open)
+
+    def confirmed(self) -> list[Key]:
+        return [key for event in self.open if event.kind != "spike" for key in event.members]
+
+    def hidden(self, signals: Signals) -> Flags:
+        """By view and column, what belongs to an alarm that is past its onset."""
+        hidden = np.zeros((len(signals.z), signals.z.shape[2]), np.bool_)
+        for event in self.open:
+            for (track, column), member in event.members.items():
+                if self.steps - member.joined >= ONSET:
+                    hidden[track + 1, column] = hidden[FUSED, column] = True
+        return hidden
+
+    def lone(self, signals: Signals) -> Flags:
+        """The sites with a spike, which must not make a hotspot of their calm neighbours."""
+        lone = np.zeros(signals.z.shape[2], np.bool_)
+        for event in self.open:
+            if event.kind == "spike":
+                lone[list(event.columns)] = True
+        return lone[1:]
+
+    def sudden(
+        self, scene: Scene, trigger: Trigger, value: float, score: float, time: float, late: bool
+    ) -> None:
+        """A spike in a step that is still open."""
+        ((track, column),) = keys = [(trigger.view - 1, column) for column in trigger.columns]
+        normal = float(scene.signals.shown(track)[1][column - 1])
+        event = self._take(
+            scene, trigger, {keys[0]: Member(trigger.sign, self.steps + 1, 1.0, value, normal, score)}, time
+        )
+        # A wide event brings a spike from every site. Its alarm need not be restated for each.
+        if not event.alarm or (event.kind == "spike" and len(event.members).bit_count() == 1):
+            self._publish(scene, event, time, late)
+
+    def review(self, scene: Scene, triggers: list[Trigger]) -> None:
+        self.changed = True
+        kinds = {event: event.kind for event in self.open}
+        for event in list(self.open):
+            self._follow(scene, event)
+        for trigger in triggers:
+            if members := self._members(scene, trigger):
+                self._take(scene, trigger, members, scene.end - SPANS[trigger.scale, 0] * scene.step)
+        for event in list(self.open):
+            self._grow(scene, event)
+            if kinds.get(event, event.kind) != event.kind:
+                self._promote(scene, event)
+            self._publish(scene, event, scene.end)
+            self._hand_over(scene, event)
+        self.shifts.review(scene)
+
+    def dismiss(self, scene: Scene, event: Event, time: float, why: str) -> None:
+        """Close an alarm and take the present levels as normal."""
+        for track, column in event.members:
+            scene.signals.relearn(track, column)
+        self._close(scene, event, time, why)
+
+    def _members(self, scene: Scene, trigger: Trigger) -> dict[Key, Member]:
+        """The channels and sites that a trigger names, less those whose change is too small to matter."""
+        signals, members = scene.signals, {}
+        for track in (
+            np.flatnonzero(signals.witnesses).tolist() if trigger.view == FUSED else [trigger.view - 1]
+        ):
+            values, normals = signals.shown(track)
+            for column, membership in trigger.columns.items():
+                z, sign = signals.z[track + 1, trigger.scale, column], trigger.sign
+                if trigger.view == FUSED:
+                    sign = int(signals.tracks["direction"][track]) or (1 if z > 0 else -1)
+                value, normal = values[column - 1], normals[column - 1]
+                if column == NETWORK:
+                    value, normal = _typical(signals, track)
+                small = signals.least[track] > max(sign * (value - normal), 0)
+                if not small and (trigger.view != FUSED or sign * z >= RAISED):
+                    members[track, column] = Member(sign, self.steps, membership, value, normal, sign * z)
+        return members if trigger.kind != "hotspot" or len({column for _, column in members}) > 1 else {}
+
+    def _take(self, scene: Scene, trigger: Trigger, members: dict[Key, Member], since: float) -> Event:
+        """Add members to the event that they belong to, or begin one."""
+        event = self._event_for(scene, trigger.kind, {column for _, column in members})
+        if event is None:
+            event = Event(
+                trigger.kind, min(member.joined for member in members.values()), since, trigger.strength
+            )
+            self.open.append(event)
+            self.raised += 1
+        elif event.kind == "spike" and trigger.kind != "spike":
+            event.kind, event.strength = trigger.kind, trigger.strength
+        elif event.kind == trigger.kind:
+            event.strength = max(event.strength, trigger.strength)
+        for key, member in members.items():
+            owner = next((other for other in self.open if key in other.members), event)
+            known = owner.members.setdefault(key, member)
+            known.quiet, known.membership = 0, member.membership
+            scene.signals.series["held"][key] = True
+        return event
+
+    def _event_for(self, scene: Scene, kind: str, columns: set[int]) -> Event | None:
+        layout = scene.context.atlas.layout
+        touching = columns | {
+            other + 1 for column in columns - {NETWORK} for other in layout.around(column - 1)
+        }
+        for event in self.open:
+            if not touching.isdisjoint(event.columns) and (event.kind != "regional" or kind == "regional"):
+                return event
+        for event in self.open:
+            age = self.steps - event.began
+            if event.kind == "regional" and (kind == "spike" or age <= ONSET):
+                return event
+            if event.kind == "spike" and kind != "hotspot" and age <= (YOUNG if kind == "regional" else -1):
+                return event
+        return None
+
+    def _follow(self, scene: Scene, event: Event) -> None:
+        """Let go of the members that are back to normal, and clear the alarm when too few are left."""
+        signals, blind = scene.signals, False
+        shown = {track: signals.shown(track) for track in {track for track, _ in event.members}}
+        for (track, column), member in list(event.members.items()):
+            score = member.sign * float(signals.series["excess"][track, column])
+            if np.isnan(score):
+                member.blind += 1
+            else:
+                member.value, member.normal = (float(side[column - 1]) for side in shown[track])
+                self._weigh(
+                    member, score, float(np.fmax.reduce(member.sign * signals.z[track + 1, :, column]))
+                )
+            if member.quiet >= QUIET_STEPS or member.blind >= BLIND_STEPS:
+                blind |= member.blind > 0
+                del event.members[track, column]
+                signals.series["held"][track, column] = False
+        if event.kind == "regional":
+            over = NETWORK not in event.columns
+        else:
+            remnant = event.kind == "hotspot" and len(event.columns) <= max(event.most // 4, 1)
+            over = not event.members or (remnant and max(one.level for one in event.members.values()) < K[27])
+        if over:
+            self._close(
+                scene, event, scene.end, "Its sensors give no more values, so this is no all-clear." * blind
+            )
+
+    def _weigh(self, member: Member, score: float, change: float) -> None:
+        """An old alarm holds only what stays well up. What stays at its own height it holds for ever."""
+        age = self.steps - member.joined
+        member.score, member.blind = score, 0
+        member.level += 0.3 * (min(score, 12.0) - member.level)
+        member.peak = max(member.peak, member.level)
+        bar = max(K[42], min(K[42] + age / K[43], member.peak / 2))
+        member.quiet = 0 if score >= bar or (age < ECHO and change >= CLEARLY) else member.quiet + 1
+
+    def _grow(self, scene: Scene, event: Event) -> None:
+        """Take in neighbours that are clearly up. Two neighbours in a spike confirm each other."""
+        if event.kind == "regional":
+            return
+        signals, layout = scene.signals, scene.context.atlas.layout
+        held, excess = signals.series["held"], signals.series["excess"]
+        for (track, column), member in list(event.members.items()):
+            for other in (site + 1 for site in layout.around(column - 1)):
+                least = CLEARLY if event.kind == "hotspot" else K[28]
+                if not held[track, other] and member.sign * excess[track, other] >= least:
+                    changes = member.sign * signals.z[track + 1, :, other]
+                    trigger = Trigger("", track + 1, int(changes.argmax()), member.sign, 1.0, {other: 0.9})
+                    if changes.max() >= least:
+                        event.members |= self._members(scene, trigger)
+                        held[track, other] = (track, other) in event.members
+                if (track, other) in event.members:
+                    event.kind = "hotspot"
+
+    def _promote(self, scene: Scene, event: Event) -> None:
+        """A spike has proved wider. If it is old news by now, the wider event is a new alarm."""
+        if self.steps - event.began > YOUNG:
+            scene.context.clear(event.alarm, scene.end, f"It goes on as part of a {event.kind} alarm.")
+            event.alarm, event.began = "", self.steps
+            self.raised += 1
+        else:
+            facts = event.facts(scene)
+            sites = tuple(part.site for part in facts["evidence"])
+            scene.context.revise(
+                event.alarm, scene.end, opened=scene.end, sites=sites, cause=event.kind, **facts
+            )
+            event.told = self._gist(event)
+
+    def _publish(self, scene: Scene, event: Event, time: float, late: bool = False) -> None:
+        if not event.members:
+            self._close(scene, event, time, "")
+            return
+        event.most = max(event.most, len(event.columns))
+        if not event.alarm:
+            facts = event.facts(scene)
+            sites = tuple(part.site for part in facts["evidence"])
+            event.alarm = scene.context.open(time, sites=sites, cause=event.kind, late=late, **facts)
+        elif self._gist(event) != event.told and not all(member.quiet for member in event.members.values()):
+            scene.context.revise(event.alarm, time, **event.facts(scene))
+        event.told = self._gist(event)
+
+    def _gist(self, event: Event) -> list[object]:
+        worst = max(member.peak for member in event.members.values())
+        return [sorted(event.members), round(4 * np.log(event.strength)), round(worst / 2)]
+
+    def _hand_over(self, scene: Scene, event: Event) -> None:
+        """One site that stays apart from its neighbours for long has shifted."""
+        if len(event.columns) != 1 or NETWORK in event.columns or event.real:
+            return
+        (column,) = event.columns
+        age = self.steps - min(member.joined for member in event.members.values())
+        if age >= ALONE and scene.context.atlas.layout.around(column - 1):
+            self.shifts.begin(scene, event)
+            self.dismiss(
+                scene, event, scene.end, "It has not gone back to normal, and goes on as a fault notice."
+            )
+
+    def _close(self, scene: Scene, event: Event, time: float, why: str) -> None:
+        for key in event.members:
+            scene.signals.series["held"][key] = False
+        event.members.clear()
+        self.open.remove(event)
+        self.changed = True
+        if event.alarm:
+            scene.context.clear(event.alarm, time, why)
+            self.spans[event.alarm] = (event.since, time)
+            if len(self.spans) > SPANS_KEPT:
+                del self.spans[next(iter(self.spans))]
+
+
+def _typical(signals: Signals, track: int) -> tuple[float, float]:
+    """The value of a usual site, and what it would be with the network's level at its normal."""
+    row, state = signals.series[track], signals.tracks[track]
+    own = float(np.nanmedian(row["normal"][1:]))
+    return from_scale(own + state["common"], state["offset"]), from_scale(
+        own + row["normal"][NETWORK], state["offset"]
+    )

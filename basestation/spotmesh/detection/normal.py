@@ -1,0 +1,321 @@
+"""What is normal for each site, and how far a step departs from it at several time scales.
+
+A value is the network's level, plus the site's own level, daily cycle and departure. The network's level is
+followed like one more site, in column 0. At each time scale, the mean departure of the last few steps is set
+against what the steps before them predict. That prediction is learnt, so a noisy counter is judged against its
+baseline and a river against yesterday.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from spotmesh.detection.arrays import Records, blank
+from spotmesh.detection.knobs import SCALES as SPANS
+from spotmesh.scanning.compiled import Floats, Integers, inline, kernel
+from spotmesh.units import DAY
+
+SCALES = len(SPANS)
+BASELINE, GUARD = 168, 12
+"""The level is the median of this many steps, which end this many steps ago."""
+RING = BASELINE + GUARD
+WARM_UP = 24
+HARMONICS = 3
+CROWD = 5
+"""The fewest sites whose median says something about the network."""
+EXCESS, EXTREME, JUMP = range(SCALES, SCALES + 3)
+"""Beside each time scale, a variance is learnt for one step's departure, one reading's, and a step's change."""
+
+SERIES = blank(
+    ring=np.full(RING, np.nan, np.float32),  # past values, less the network's level and the daily cycle
+    usable=np.zeros(RING, np.uint8),  # reported, and in no alarm
+    age=0,
+    last=0,  # the step in which it last reported
+    origin=np.nan,  # taken off before storing, so that single precision is enough
+    level=0.0,
+    cycle=np.zeros(2 * HARMONICS),
+    variance=np.zeros(SCALES + 3),
+    weight=np.zeros(SCALES + 3),
+    resolution=0.0,
+    value=np.nan,
+    last_value=np.nan,
+    held=False,
+    normal=np.nan,  # on the working scale, less the network's level
+    spread=np.nan,
+    excess=np.nan,  # the departure, in spreads
+    extreme=np.nan,  # the furthest reading, in reaches
+    reach=np.nan,
+)
+
+TRACK = blank(
+    steps=0,
+    direction=1,  # 1 rises, -1 falls, 0 both
+    offset=np.nan,  # logs are taken of value + offset; 0 for a linear scale
+    standard=False,
+    common=0.0,
+    common_before=0.0,
+    spread=0.0,  # of a usual site
+    fit=np.zeros((2, SCALES, 5)),  # [network or sites]: running sums for the prediction
+    cycle_fit=np.zeros((2, 2)),
+)
+
+
+@inline
+def to_scale(value: float, offset: float) -> float:
+    if not offset:
+        return value
+    return float(np.log1p(value / offset)) if value > 0 else value / offset
+
+
+@inline
+def from_scale(level: float, offset: float) -> float:
+    if not offset:
+        return level
+    return float(offset * np.expm1(min(level, 200.0))) if level > 0 else level * offset
+
+
+@kernel
+def observe(
+    tracks: Records, series: Records, values: Floats, end: float, step: float, spans: Integers, K: Floats
+) -> Floats:
+    """Take in a step's [mean, top, bottom] by track and site. Returns z by view, scale and column."""
+    z = np.full((len(tracks) + 1, SCALES, series.shape[1]), np.nan)
+    waves = np.zeros(2 * HARMONICS)
+    for harmonic in range(min(HARMONICS, int(DAY / step / 3))):
+        angle = 2 * np.pi * (harmonic + 1) * (end % DAY) / DAY
+        waves[2 * harmonic], waves[2 * harmonic + 1] = np.sin(angle), np.cos(angle)
+    memory = max(K[21], min(2 * DAY / step, 3000.0))
+    for number in range(len(tracks)):
+        track, row = tracks[number], series[number]
+        track.steps, track.common_before = track.steps + 1, track.common
+        common = _common_level(track, row, values[0, number], waves)
+        for column in range(len(row)):
+            one = row[column]
+            one.excess = one.extreme = np.nan
+            if column:
+                one.value = values[0, number, column - 1]
+                own = to_scale(one.value, track.offset) - track.common
+            else:
+                own, one.value = common, from_scale(common, track.offset)
+            if track.standard:
+                _take_as_scored(one, z[number + 1, :, column], column)
+            elif _follow(track, one, own, min(column, 1), waves, step):
+                _depart(track, one, min(column, 1), memory, spans, z[number + 1, :, column], K)
+                if column:
+                    _note_extreme(
+                        track, one, values[1, number, column - 1], values[2, number, column - 1], memory
+                    )
+        if not np.isnan(common):
+            _calm(z[number + 1], K)
+    return z
+
+
+@kernel
+def _common_level(track: Any, row: Records, values: Floats, waves: Floats) -> float:
+    """The median departure of the sites from their own levels; NaN if they are too few."""
+    departures, spreads, count = np.empty(len(values)), np.empty(len(values)), 0
+    for site in range(len(values)):
+        one = row[site + 1]
+        if one.age and not one.held and not np.isnan(values[site]):
+            usual = one.origin + one.level + _daily(track, one, 1, waves)
+            departures[count] = to_scale(values[site], track.offset) - usual
+            spreads[count] = one.spread if one.spread > 0 else 0.0
+            count += 1
+    if count < CROWD or track.standard:
+        return np.nan
+    track.common, track.spread = median_of(departures, count), median_of(spreads, count)
+    return float(track.common)
+
+
+@inline
+def _take_as_scored(one: Any, z: Floats, column: int) -> None:
+    if column and not np.isnan(one.value):
+        one.age += 1
+        one.excess = z[0] = one.value
+        one.normal, one.spread = 0.0, 1.0
+
+
+@inline
+def _daily(track: Any, one: Any, kind: int, waves: Floats) -> float:
+    """The cycle counts only as far as it has predicted well."""
+    trust = min(max(track.cycle_fit[kind, 0] / (track.cycle_fit[kind, 1] + 1e-9), 0.0), 1.0)
+    return float(trust * _wave(one, waves))
+
+
+@inline
+def _wave(one: Any, waves: Floats) -> float:
+    total = 0.0
+    for term in range(len(waves)):
+        total += one.cycle[term] * waves[term]
+    return total
+
+
+@kernel
+def _follow(track: Any, one: Any, own: float, kind: int, waves: Floats, step: float) -> bool:
+    """Keep a value, and learn the level and the daily cycle. Returns whether there is a departure to score."""
+    now = track.steps % RING
+    if np.isnan(own):
+        one.ring[now], one.usable[now] = one.ring[now - 1], False
+        return False
+    if not one.age:
+        one.origin = own
+    daily = _daily(track, one, kind, waves)
+    one.ring[now], one.usable[now] = own - one.origin - daily, not one.held
+    if not one.age or track.steps - one.last > GUARD:
+        # The last value before a long gap is no guide to the first one after it.
+        for back in range(1, 2 * GUARD):
+            one.ring[now - back] = one.ring[now]
+    one.age, one.last = one.age + 1, track.steps
+    if not one.held and (one.age < 2 * WARM_UP or one.age % 8 == 0):
+        past, count = np.empty(RING), 0
+        for back in range(min(GUARD, one.age // 4), RING):
+            past[count] = one.ring[now - back]
+            count += one.usable[now - back]
+        if count >= min(WARM_UP, one.age // 2 + 1):
+            one.level = median_of(past, count)
+    one.normal = one.origin + one.level + daily
+    if not one.held and one.age > WARM_UP and one.spread > 0:
+        wave, departure = _wave(one, waves), own - one.origin - one.level
+        error = min(max(departure - wave, -3 * one.spread), 3 * one.spread)
+        rate = 2 * step / min(one.age * step + 2 * DAY, 21 * DAY)
+        for term in range(len(waves)):
+            one.cycle[term] += rate * error * waves[term]
+        fit, weight = track.cycle_fit[kind], 1 / one.spread**2
+        fit[0], fit[1] = fit[0] + weight * wave * (wave + error), fit[1] + weight * wave * wave
+    return bool(one.age > 3)
+
+
+@kernel
+def _depart(track: Any, one: Any, kind: int, memory: float, spans: Integers, z: Floats, K: Floats) -> None:
+    now = track.steps % RING
+    departure = one.ring[now] - one.level
+    floor = _least_spread(track, one, kind)
+    one.spread = _spread(one, EXCESS, departure, floor, memory, K[19])
+    after_falls, after_rises = _choppiness(one, now, floor, memory, K)
+    ready = one.age >= WARM_UP
+    if ready:
+        one.excess = departure / one.spread
+    for scale in range(SCALES):
+        width, lag = spans[scale, 0], spans[scale, 1]
+        recent, before, earlier = _mean(one, now, 0, width), 0.0, 0.0
+        predicted = 0.0
+        if lag:
+            before, earlier = _mean(one, now, lag, lag + 1), _mean(one, now, lag + 1, lag + 9)
+            predicted = _predict(track.fit[kind, scale], before, earlier)
+            if not one.held and max(abs(recent), abs(before), abs(earlier)) < 4 * one.spread:
+                _fit(track.fit[kind, scale], recent / one.spread, before / one.spread, earlier / one.spread)
+        spread = _spread(one, scale, recent - predicted, floor, memory, K[19])
+        # Coming back from a dip is no rise, nor is coming back from a peak a fall.
+        bound = K[20] * one.spread
+        if recent > predicted:
+            change = max(recent - max(predicted, -bound), 0.0)
+        else:
+            change = min(recent - min(predicted, bound), 0.0)
+        if ready:
+            z[scale] = change / spread / (after_falls if change > 0 else after_rises)
+
+
+@inline
+def _choppiness(one: Any, now: int, floor: float, memory: float, K: Floats) -> tuple[float, float]:
+    """How much more than usual a site has lately fallen, and risen. A rise between falls is weaker evidence."""
+    usual = _spread(one, JUMP, one.ring[now] - one.ring[now - 1], floor, memory, K[19])
+    falls = rises = 0.0
+    for back in range(int(K[30])):
+        jump = (one.ring[now - back] - one.ring[now - back - 1]) / usual
+        falls, rises = falls + min(jump, 0.0) ** 2, rises + max(jump, 0.0) ** 2
+    weight = 2 * K[31] / K[30]
+    return min(np.sqrt(1 - K[31] + weight * falls), K[32]), min(np.sqrt(1 - K[31] + weight * rises), K[32])
+
+
+@inline
+def _mean(one: Any, now: int, first: int, stop: int) -> float:
+    total = 0.0
+    for back in range(first, stop):
+        total += one.ring[now - back]
+    return float(total / (stop - first) - one.level)
+
+
+@inline
+def _predict(fit: Floats, before: float, earlier: float) -> float:
+    """Least squares, from a prior under which the departure stays as it was."""
+    aa, ab, bb, ya, yb = fit[0] + 4, fit[1], fit[2] + 4, fit[3] + 2, fit[4] + 2
+    return float(((ya * bb - yb * ab) * before + (yb * aa - ya * ab) * earlier) / (aa * bb - ab * ab))
+
+
+@inline
+def _fit(fit: Floats, y: float, a: float, b: float) -> None:
+    for term, product in enumerate((a * a, a * b, b * b, y * a, y * b)):
+        fit[term] += product
+
+
+@inline
+def _least_spread(track: Any, one: Any, kind: int) -> float:
+    """A sensor that mostly repeats itself is not surprising when it moves by one digit."""
+    if not kind:
+        # The median of many sites is so steady that a hotspot among them would shift it by many of its spreads.
+        return float(max(track.spread / 3, 1e-9))
+    change = abs(one.value - one.last_value)
+    if change > 0 and not one.held:
+        one.resolution = min(one.resolution or np.inf, change, 0.1 * abs(one.last_value) or 1.0)
+    one.last_value = one.value
+    usual = from_scale(one.normal + track.common, track.offset)
+    least = max(0.5 * one.resolution, 1e-5 * abs(usual), 1e-9)
+    return float(least / (max(usual, 0.0) + track.offset) if track.offset else least)
+
+
+@inline
+def _spread(one: Any, which: int, error: float, floor: float, memory: float, clip: float) -> float:
+    """The spread as known before this error, widened while it rests on few steps. Learns the error."""
+    variance, weight = max(one.variance[which], floor**2), one.weight[which]
+    if not one.held and not np.isnan(error):
+        square = error**2 if weight < 8 else min(error**2, clip**2 * variance)
+        one.weight[which] = min(weight + 1, memory)
+        one.variance[which] += (square - one.variance[which]) / one.weight[which]
+    return float(np.sqrt(variance * (1 + 12 / (weight + 1))))
+
+
+@inline
+def _note_extreme(track: Any, one: Any, top: float, bottom: float, memory: float) -> None:
+    """Score the step's most extreme reading against what was expected before the step."""
+    expected = one.normal + track.common_before
+    up, down = to_scale(top, track.offset) - expected, expected - to_scale(bottom, track.offset)
+    error = up if track.direction > 0 else down if track.direction < 0 else max(up, down)
+    one.reach = _spread(one, EXTREME, error, one.spread, memory, 3.0)
+    if one.age >= WARM_UP:
+        one.extreme = error / one.reach
+
+
+@kernel
+def _calm(z: Floats, K: Floats) -> None:
+    """Divide by the network's unrest, which quietens rainy hours."""
+    for scale in range(SCALES):
+        count, total = 0, 0.0
+        for column in range(1, z.shape[1]):
+            if not np.isnan(z[scale, column]):
+                total += min(z[scale, column] ** 2, 4.0)
+                count += 1
+        if count >= CROWD:
+            unrest = K[17] + (1 - K[17]) * total / count / 0.8
+            for column in range(1, z.shape[1]):
+                z[scale, column] /= np.sqrt(unrest)
+
+
+@kernel
+def median_of(values: Floats, count: int) -> float:
+    """The median of the first `count` values, which it reorders."""
+    low, high, middle = 0, count - 1, count // 2
+    while low < high:
+        pivot, left, right = values[middle], low, high
+        while left <= right:
+            while values[left] < pivot:
+                left += 1
+            while values[right] > pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        low, high = (left if right < middle else low), (right if middle < left else high)
+    below = values[middle] if count % 2 else -np.inf
+    for lower in range(0 if count % 2 else middle):
+        below = max(below, values[lower])
+    return float(below + values[middle]) / 2
