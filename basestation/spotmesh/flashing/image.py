@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +18,7 @@ Image = dict[str, bytes]
 
 PACKAGES = ("spotmesh_protocol", "spotmesh_node")
 CONFIG, MAIN = "spotmesh.json", "main.py"
+_FOR_TYPES = re.compile(rb"^TYPE_CHECKING = False(\r?\n)if TYPE_CHECKING:", re.MULTILINE)
 MAIN_SOURCE = b"from spotmesh_node.board.main import run\n\nrun()\n"
 
 
@@ -46,8 +48,10 @@ def own_drivers(station: Path, files: Iterable[str]) -> Image:
 def compiled(source: Path, name: str) -> bytes:
     """`name` is what tracebacks call the file."""
     with TemporaryDirectory() as folder:
-        output = Path(folder, "out.mpy")
-        arguments = ("-o", str(output), "-s", name, str(source.absolute()))
+        copy, output = Path(folder, "in.py"), Path(folder, "out.mpy")
+        # mpy-cross then drops the imports that only annotations need, which saves a tenth of the heap.
+        copy.write_bytes(_FOR_TYPES.sub(rb"\1if False:", source.read_bytes().removeprefix(BOM_UTF8)))
+        arguments = ("-o", str(output), "-s", name, str(copy))
         with mpy_cross.run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as compiler:
             complaint = compiler.communicate()[0].decode(errors="replace").strip()
         if compiler.returncode:

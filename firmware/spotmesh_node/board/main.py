@@ -8,7 +8,7 @@ import time
 import machine
 import micropython
 
-from spotmesh_node.board import power
+from spotmesh_node.board import COLLECT_AFTER, power
 from spotmesh_node.board.radio import Radio
 from spotmesh_node.drivers import Sensor
 from spotmesh_node.node import Node
@@ -117,6 +117,7 @@ def run() -> None:
             config = json.load(file)
         board = Board(config)
         gc.collect()
+        gc.threshold(COLLECT_AFTER)
         print(f"started: node {config['node']}, {gc.mem_free() // 1024} kB free")
         while True:
             board.turn()

@@ -7,6 +7,7 @@ import gc
 import json
 import sys
 
+from spotmesh_node.board import COLLECT_AFTER
 from spotmesh_node.node import Node
 from spotmesh_node.storage import Folder
 
@@ -59,9 +60,10 @@ class World:
 
 
 def run(samples: int, weigh_every: int) -> None:
-    """Say when the node next needs to run and what it sent; be told the time, what it hears, and when to ask again."""
+    """Each turn says what the node sent and when it is next due. The answer: the time, and what it hears."""
     world = World()
     node = Node(json.loads(sys.stdin.readline()), world, Folder("data"), [world], world)
+    gc.threshold(COLLECT_AFTER)
     quiet_until = 0
     weigh_at = weigh_every
     while world.measuring or node.waiting():
