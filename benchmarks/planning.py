@@ -176,7 +176,7 @@ def console(full: bool) -> None:
 
 def tasking(full: bool) -> None:
     """Simulated: the samples at which the mean F-measure over the fields reaches 0.8."""
-    counts, curves, metres = np.arange(1, 82), [], []
+    counts, curves, metres = np.arange(1, 62), [], []
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(FIELDS):
             with Expedition(Path(folder, str(seed)), seed, np.full(2, SIDE / 2)) as trip:
@@ -185,7 +185,7 @@ def tasking(full: bool) -> None:
                 metres.append(trip.rover.travelled / trip.rover.samples)
         mown = _mown(Path(folder))
     mean = np.mean(curves, axis=0)
-    for count in (21, 41, 61, 81):
+    for count in (22, 31, 40, 61):
         figure(f"tasking, {count} samples: mean F", mean[count - 1])
     needed = counts[mean >= 0.8].min() if mean.max() >= 0.8 else np.inf
     figure(f"tasking: samples for 0.8 (a way of {needed * np.mean(metres) / 1000:.1f} km)", needed)
@@ -195,7 +195,7 @@ def tasking(full: bool) -> None:
 
 def _mown(folder: Path) -> float:
     before = (0.0, 0.0)
-    for lanes in range(7, 21):
+    for lanes in range(8, 21):
         results = []
         for seed in range(FIELDS):
             with Expedition(folder / f"{lanes}-{seed}", seed, lawnmower(lanes)[0]) as trip:

@@ -16,7 +16,7 @@ from spotmesh_hil.survey_fields import SIDE, Field, Floats, f_measure, lawnmower
 from spotmesh_protocol.messages import MOST_WAYPOINTS
 
 CHANNEL, ROVER = "level", "rover"
-BATCH, TRAVEL = 4, 1500.0
+BATCH, TRAVEL = 3, 1500.0
 """Places in each order, and the metres that it may take."""
 _PLANE = Network(("corner",), np.array([[8.0, 50.0]]))
 _AREA = _PLANE.to_coordinates(np.array([[0, 0], [SIDE, SIDE]]))
@@ -50,9 +50,9 @@ class Rover:
 class Expedition:
     """One field, a station, a gateway, four relays and a rover, on a radio that loses 1 packet in 10."""
 
-    def __init__(self, folder: Path, seed: int, start: Floats) -> None:
+    def __init__(self, folder: Path, seed: int, start: Floats, began: float = START) -> None:
         self.field, self.rover = Field(seed), Rover(start)
-        self.simulation = Simulation(self._deliver, loss=0.1, seed=seed, reach=0.45 * SIDE)
+        self.simulation = Simulation(self._deliver, loss=0.1, seed=seed, start=began, reach=0.45 * SIDE)
         self.station = Station(create_station(folder, config="").path, self.simulation.time, durable=False)
         self.simulation.add(
             self._enroll("gateway") | {"gateway": "serial"}, (SIDE / 2, SIDE / 2), lambda *_: []
@@ -87,8 +87,8 @@ class Expedition:
         return self.score(self.survey(0))
 
     def survey(self, count: int) -> Survey:
-        samples, values = station_samples(self.station.archive, CHANNEL, START - 1, geographic=True)
-        start = last_position(self.station.archive, ROVER, START - 1)
+        samples, values = station_samples(self.station.archive, CHANNEL, 0.0, geographic=True)
+        start = last_position(self.station.archive, ROVER, 0.0)
         return task(samples, values, count=count, start=start, travel=TRAVEL, area=_AREA)
 
     def score(self, survey: Survey) -> float:

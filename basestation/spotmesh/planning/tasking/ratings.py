@@ -10,10 +10,12 @@ Floats = NDArray[np.float64]
 MOST_SAMPLES = 400
 CELLS = 26
 """Along each side of a square area."""
-PRIOR, SPREAD = 0.2, 0.12
+PRIOR, SPREAD = 0.15, 0.11
 """The rating expected far from any sample, and the margin about one half within which it is in doubt."""
 NOISE = 0.05
 """A rating's variance about the smooth surface, as a share of the surface's own."""
+HINT = 20.0
+"""Until a hotspot is found all ground matters alike, and that by a hint this much more per unit of rating."""
 GRAIN = 1.0
 """Ratings are alike over this many times the root of the hotspot's area."""
 
@@ -66,7 +68,8 @@ class Ratings:
             # Those nearest the hotspot's edge say most about it.
             kept = np.argsort(_to_other_side(xy, members), kind="stable")[:MOST_SAMPLES]
             xy, membership, members = xy[kept], membership[kept], members[kept]
-        self.xy, self.reach = xy, float(np.sqrt(ground.area.sum() / (len(xy) + 8)))
+        self.xy, self.reach = xy, 0.7 * float(np.sqrt(ground.area.sum() / (len(xy) + 8)))
+        self._hints = None if members.any() else membership
         if members.any():
             held = ground.area[members[distances(ground.xy, xy).argmin(axis=1)]].sum()
             self.reach = GRAIN * float(np.sqrt(max(held, 4 * ground.area.min())))
@@ -88,8 +91,10 @@ class Ratings:
         rating: Floats = np.clip(PRIOR + self._surprise @ self.known(xy), 0, 1)
         return rating
 
-    def doubt(self, known: Floats) -> Floats:
-        """How unsure it is on which side of the outline each point lies: 1 at most."""
+    def doubt(self, xy: Floats, known: Floats) -> Floats:
+        """How much it matters to learn more about each point, given its column of `known`."""
+        if self._hints is not None:
+            return 1 + HINT * self.likeness(xy, self.xy) @ self._hints
         margin = SPREAD * np.sqrt(1 - np.square(known).sum(axis=0))
         doubt: Floats = 1 - np.tanh(0.85 * (PRIOR + self._surprise @ known - 0.5) / margin) ** 2
         return doubt

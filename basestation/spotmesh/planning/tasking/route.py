@@ -17,7 +17,7 @@ def choose_route(
     unsure that ground's membership is. Each choice is counted as made before the next, so they spread out.
     """
     known_places, known_ground = ratings.known(places), ratings.known(ground.xy)
-    doubt = ground.area * ratings.doubt(known_ground)
+    doubt = ground.area * ratings.doubt(ground.xy, known_ground)
     shared = ratings.likeness(places, ground.xy) - known_places.T @ known_ground
     route: list[int] = []
     for _ in range(count):

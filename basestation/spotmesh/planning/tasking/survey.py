@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from spotmesh.errors import InputError
 from spotmesh.network import Network
+from spotmesh.planning.tasking.membership import rate
 from spotmesh.planning.tasking.ratings import Floats, Ground, Ratings, box_around, ground_of
 from spotmesh.planning.tasking.route import choose_route, legs
 from spotmesh.records import Alarm
@@ -15,7 +16,6 @@ from spotmesh.units import count_of
 
 MOST_PLACES = 100
 MOST_CANDIDATES = 2000
-FEWEST_TO_SCAN = 8
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,11 @@ class Survey:
     @property
     def summary(self) -> str:
         inside, rated = int((self.membership >= 0.5).sum()), count_of(len(self.membership), "sample")
-        found = f"The hotspot holds {inside} of {rated}." if inside else f"No hotspot stands out in {rated}."
+        found = (
+            f"The likeliest hotspot holds {inside} of {rated}."
+            if inside
+            else f"No hotspot stands out in {rated}."
+        )
         return f"{found} Next: {count_of(len(self.places), 'place')}, on a way of {self.travel:,.0f} m."
 
     def table(self) -> tuple[list[str], list[list[object]]]:
@@ -140,9 +144,7 @@ def task(
                 names.get(row),
             )
         )
-    return Survey(
-        places, samples, rating, box, None if start is None else np.asarray(start, np.float64), ratings
-    )
+    return Survey(places, samples, rating, box, None if start is None else np.ravel(start), ratings)
 
 
 def places_for_alarm(
@@ -165,17 +167,11 @@ def alarm_ratings(alarm: Alarm, network: Network) -> Floats:
     return np.array([ratings.get(site, 0.0) for site in network.sites])
 
 
-def _rate(samples: Network, values: Floats, usable: Any, direction: str, seed: int) -> Floats:
-    from spotmesh.scanning import scan  # numba, which an alarm's ratings do without
-
-    rating = np.zeros(len(values))
-    if usable.sum() >= FEWEST_TO_SCAN and np.ptp(values[usable]) > 0:
-        edges = None
-        if samples.edges is not None:
-            edges = (usable.cumsum() - 1)[samples.edges[usable[samples.edges].all(axis=1)]]
-        # Samples crowd into a hotspot as a survey goes on, so it may come to hold most of them.
-        options: dict[str, Any] = {"direction": direction, "max_share": 0.8, "replicates": 99, "seed": seed}
-        rating[usable] = scan(values=values[usable], xy=samples.xy[usable], edges=edges, **options).membership
+def _rate(samples: Network, values: Floats, usable: NDArray[np.bool_], direction: str, seed: int) -> Floats:
+    rating, edges = np.zeros(len(values)), samples.edges
+    if edges is not None:
+        edges = (usable.cumsum() - 1)[edges[usable[edges].all(axis=1)]]
+    rating[usable] = rate(samples.xy[usable], values[usable], edges, direction, seed)
     return rating
 
 
