@@ -57,6 +57,7 @@ def replay(
             recording.readings,
             network,
             settings,
+            interval=settings.nodes.sample_every,
             progress=progress,
             on_step=steps.append if console else None,
         )

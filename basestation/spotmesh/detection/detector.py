@@ -1,6 +1,6 @@
 """Readings in, alarms out, in event time. The station and `replay` both drive this."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from spotmesh.detection.streams import NEVER
 from spotmesh.detection.upkeep import adopt_learning, apply_network, apply_settings, judge, move_site
 from spotmesh.detection.watcher import Watcher
 from spotmesh.network import Network
-from spotmesh.records import Alarm, Readings
+from spotmesh.records import Alarm, Readings, Step
 from spotmesh.scanning.compiled import Floats
 from spotmesh.settings.detection import Watch
 
@@ -99,20 +99,30 @@ class Detector:
             self._review_health()
         return self._found()
 
+    def play(
+        self, readings: Readings, on_step: Callable[[Step], None] | None = None
+    ) -> Iterator[tuple[int, list[Alarm]]]:
+        """Feed a whole recording in parts, so that memory stays flat. Yields the readings done, and alarms."""
+        for start in range(0, len(readings) + CHUNK, CHUNK):
+            found = self.feed(readings[start : start + CHUNK]) if start < len(readings) else self.finish()
+            if on_step:
+                for step in found.steps:
+                    on_step(step)
+            yield min(start + CHUNK, len(readings)), found.alarms
+
     def update_network(self, network: Network) -> None:
         apply_network(self._state, network)
         self._make_room()
 
-    def learn(self, readings: Readings) -> bool:
+    def learn(self, readings: Readings, on_step: Callable[[Step], None] | None = None) -> bool:
         """Learn from a recording, raising nothing. Returns False if more has been learnt already than it holds."""
         own = self._state.watcher
-        pupil = Detector(self._settings, self._state.atlas.network, own.step if own else self._stated, False)
+        pupil = Detector(self._settings, self._state.atlas.network, own.step if own else self._stated, bool(on_step))
         pupil._state.atlas.take_numbers(self._state.atlas)
         for name in self._state.channels.names:
             pupil._state.channels.number(name)
-        for chunk in chunks(readings):
-            pupil.feed(chunk)
-        pupil.finish()
+        for _ in pupil.play(readings, on_step):
+            pass
         if not adopt_learning(self._state, pupil._state, self._context):
             return False
         self._stages = pupil._stages
@@ -184,7 +194,7 @@ class Detector:
         while True:
             reason, stop = intake.admit(rows, done, until)
             if state.limits and stop > done and not ruled:
-                self._apply_rules(rows[done:stop], intake.clock["allowance"])
+                self._apply_rules(rows[done:stop], float(intake.clock["allowance"]))
             done = stop
             if reason == CLOSE:
                 self._close_step()
@@ -206,7 +216,7 @@ class Detector:
     def _apply_rules(self, rows: Records, allowance: float) -> None:
         for limit in self._state.limits.values() if len(rows) else ():
             limit.take(self._context, rows, allowance)
-            limit.advance(self._context, rows["received"][-1])
+            limit.advance(self._context, float(rows["received"][-1]))
             limit.publish(self._context)
 
     def _close_step(self) -> None:
@@ -236,8 +246,3 @@ class Detector:
         self._state.health.review(
             self._context, intake.sites[: clock["sites"]], streams, clock["now"], clock["step"]
         )
-
-
-def chunks(readings: Readings) -> Iterator[Readings]:
-    """A long recording in parts, so that memory stays flat."""
-    return (readings[start : start + CHUNK] for start in range(0, len(readings), CHUNK))

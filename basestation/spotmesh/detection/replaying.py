@@ -1,14 +1,13 @@
 """Run a recording through the detector, as the live station would have."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
 
-from spotmesh.detection.detector import NO_NETWORK, Detector, chunks
-from spotmesh.detection.ledger import Findings
+from spotmesh.detection.detector import NO_NETWORK, Detector
 from spotmesh.detection.status import Status
 from spotmesh.errors import InputError
 from spotmesh.network import Network
@@ -50,20 +49,23 @@ def replay(
     *,
     step: float | str | None = None,
     false_alarms: float | str | None = None,
+    interval: float | None = None,
     progress: Callable[[int, int], None] | None = None,
     on_step: Callable[[Step], None] | None = None,
 ) -> Replay:
-    """The alarms in a recording. `step` and `false_alarms` are seconds, or written as in the settings."""
+    """The alarms in a recording. `step` and `false_alarms` are seconds, or written as in the settings.
+
+    `interval` is the nodes' stated sampling interval, which is the step if no other is given.
+    """
     if not isinstance(readings, Readings):
         readings, network = readings.readings, network_for(network or NO_NETWORK, readings.network)
-    detector = Detector(
-        overridden(settings or Watch(), step, false_alarms), network or NO_NETWORK, None, bool(on_step)
-    )
+    settings = overridden(settings or Watch(), step, false_alarms)
+    detector = Detector(settings, network or NO_NETWORK, interval, keep_steps=bool(on_step))
     changes = []
-    for findings in _run(detector, _strays_brought_in(readings), progress):
-        changes += findings.alarms
-        for closed in findings.steps if on_step else ():
-            on_step(closed)  # type: ignore[misc]
+    for done, alarms in detector.play(_strays_brought_in(readings), on_step):
+        changes += alarms
+        if progress:
+            progress(done, len(readings))
     latest = {alarm.id: alarm for alarm in changes}
     alarms = sorted(latest.values(), key=lambda alarm: (alarm.opened, alarm.id))
     return Replay(alarms, changes, len(readings), detector.status())
@@ -96,18 +98,6 @@ def overridden(
     except ValidationError as error:
         raise InputError("{loc[0]}: {msg}".format(**error.errors()[0])) from error
     return settings.model_copy(update={"detection": detection})
-
-
-def _run(
-    detector: Detector, readings: Readings, progress: Callable[[int, int], None] | None
-) -> Iterator[Findings]:
-    done = 0
-    for chunk in chunks(readings):
-        yield detector.feed(chunk)
-        done += len(chunk)
-        if progress:
-            progress(done, len(readings))
-    yield detector.finish()
 
 
 def _strays_brought_in(readings: Readings) -> Readings:
