@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from spotmesh_protocol.samples import Sample
 
 MOST_UNFLUSHED = 16
-MOST_FRESH = 32
+MOST_FRESH = 24
 _ENOSPC = 28  # which MicroPython's errno module does not name
 
 

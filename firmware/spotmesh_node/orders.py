@@ -3,7 +3,6 @@
 from binascii import unhexlify
 
 from spotmesh_protocol import frames, messages
-from spotmesh_protocol.wire import Malformed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,13 +25,10 @@ class Orders:
             frames.KEYS: config["network"]["version"],
         }
         for kind in frames.ORDERS:
-            try:
-                # Kept with its signature, which shows up damage and orders meant for an earlier key.
-                frame = storage.read(f"order{kind}")
-                if frame and identity.is_mine(frame):
-                    self._apply(frame)
-            except (OSError, Malformed):
-                continue
+            # Kept with its signature, which shows up damage and orders meant for an earlier key.
+            frame = storage.read(f"order{kind}")
+            if identity.is_mine(frame):
+                self._apply(frame)
 
     def receive(self, frame: bytes) -> bool:
         """Apply a verified order if it is newer than the one in force."""

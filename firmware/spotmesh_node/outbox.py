@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 # The first wait for an acknowledgement and the longest. Each hop retries by itself, so these are seldom met.
 _WAITS_MS = {frames.URGENT: (3000, 8000), frames.ROUTINE: (8000, 60_000), frames.BACKLOG: (15_000, 60_000)}
-_MOST_FLIGHTS = 4
+_MOST_FLIGHTS = {frames.URGENT: 3, frames.ROUTINE: 1}
+"""When answers are slow, samples wait and share a frame, which is what a crowded mesh needs."""
 _SPREAD_MS = 1000
 
 
@@ -116,7 +117,7 @@ class Outbox:
         flight.wait = min(flight.wait * 3 // 2, _WAITS_MS[frames.kind_of(flight.frame)][1])
 
     def _launch_fresh(self, lane: "Lane", kind: int, now: int) -> None:
-        while lane.fresh and len(lane.flights) < _MOST_FLIGHTS:
+        while lane.fresh and sum(not flight.shelved for flight in lane.flights) < _MOST_FLIGHTS[kind]:
             samples = self._outgoing(lane.fresh)
             flight = self._launch(lane, kind, samples)
             count = flight.stop - flight.start

@@ -5,7 +5,7 @@ A file is a format byte and then records: length, count, a run of samples as in 
 
 from spotmesh_protocol.frames import UP_BODY
 from spotmesh_protocol.ranges import Ranges
-from spotmesh_protocol.samples import MOST_SAMPLES, UNDATED, first_sequence, pack, unpack
+from spotmesh_protocol.samples import UNDATED, first_sequence, pack, unpack
 from spotmesh_protocol.wire import checksum
 
 TYPE_CHECKING = False
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 FILE_SIZE = 4096
 _FORMAT = b"\x01"
 _MOST_EDGES = 64
+_WINDOW, _ENOUGH = 384, 24
+"""Bytes and samples read at a time. A heap that has run for long has no room for more in one piece."""
 
 
 class Shelf:
@@ -33,42 +35,35 @@ class Shelf:
 
     def survey(self) -> tuple[int, int, int]:
         """At boot: how many samples there are, a sequence past them all, and the last one's running time."""
-        total, last = 0, b""
+        total, end, last = 0, 0, b""
         for number in self.files:
-            data, end = self._read(number), 1
-            for end, count, last in _records(data, 1):  # noqa: B007
+            for end, count, last in self._records(number, 1):  # noqa: B007
                 total += count
-            if number == self.files[-1] and data:
-                self._room = FILE_SIZE - end
-                if end < len(data):
-                    self._mend(number, data[:end])
+        self._room = FILE_SIZE - end if self.files else 0
         if not last:
             return 0, 0, 0
         sample = unpack(last)[-1]
         return total, sample[0] + 1, sample[1] if sample[2] == UNDATED else 0
 
     def append(self, samples: "list[Sample]") -> int:
-        """Write the first samples in one go, and return how many."""
-        data, written = b"", 0
-        while written < len(samples) and len(data) < FILE_SIZE // 2:
-            body, count = pack(samples[written:], UP_BODY)
-            record = bytes((len(body), count)) + body
-            data, written = data + record + checksum(record), written + count
-        room, self._room = self._room, 0  # if the write fails, nothing may follow what it left behind
-        if len(data) > room:
+        """Write a record of the first samples, and return how many it holds."""
+        body, count = pack(samples, UP_BODY)
+        record = bytes((len(body), count)) + body
+        record += checksum(record)
+        if len(record) > self._room:
             number = self.files[-1] + 1 if self.files else 0
-            self._storage.write(self._name(number), _FORMAT + data)
+            self._storage.write(self._name(number), _FORMAT + record)
             self.files.append(number)
-            room = FILE_SIZE - 1
+            self._room = FILE_SIZE - 1
         else:
-            self._storage.append(self._name(self.files[-1]), data)
-        self._room = room - len(data)
-        return written
+            self._storage.append(self._name(self.files[-1]), record)
+        self._room -= len(record)
+        return count
 
     def oldest(self) -> "int | None":
         """The first sequence that is not done. Files are removed as they are found to hold no more."""
         while self.files:
-            for end, count, body in _records(self._read(self.files[0]), self._cursor):
+            for end, count, body in self._records(self.files[0], self._cursor):
                 first = first_sequence(body)
                 for sequence in range(first, first + count):
                     if sequence not in self._done:
@@ -83,9 +78,9 @@ class Shelf:
         oldest = self.oldest()
         samples: list[Sample] = []
         if oldest is not None and oldest < before:
-            for _, _, body in _records(self._read(self.files[0]), self._cursor):
+            for _, _, body in self._records(self.files[0], self._cursor):
                 samples += [one for one in unpack(body) if one[0] < before and one[0] not in self._done]
-                if len(samples) >= MOST_SAMPLES or first_sequence(body) >= before:
+                if len(samples) >= _ENOUGH or first_sequence(body) >= before:
                     break
         return samples
 
@@ -100,7 +95,7 @@ class Shelf:
     def drop_oldest(self) -> tuple[int, int]:
         """Give up a file. Returns how many samples that loses, and a sequence past them."""
         lost = stop = 0
-        for _, count, body in _records(self._read(self.files[0]), self._cursor):
+        for _, count, body in self._records(self.files[0], self._cursor):
             stop = first_sequence(body) + count
             lost += sum(sequence not in self._done for sequence in range(stop - count, stop))
         self._remove_oldest()
@@ -115,29 +110,22 @@ class Shelf:
         except OSError:
             pass  # it is sent again after the next boot
 
-    def _mend(self, number: int, intact: bytes) -> None:
-        """Cut off a record that a power cut tore, so that more can follow."""
-        try:
-            self._storage.write(self._name(number), intact)
-        except OSError:
-            self._room = 0
-
     def _name(self, number: int) -> str:
         return self._prefix + str(number)
 
-    def _read(self, number: int) -> bytes:
-        try:
-            return self._storage.read(self._name(number)) or b""
-        except OSError:
-            return b""
-
-
-def _records(data: bytes, at: int) -> "Iterator[tuple[int, int, bytes]]":
-    """The end, count and body of each sound record. After damage it looks for the next one byte by byte."""
-    while at < len(data):
-        end = at + data[at] + 6
-        if data[end - 4 : end] == checksum(data[at : end - 4]):
-            yield end, data[at + 1], data[at + 2 : end - 4]
-            at = end
-        else:
-            at += 1
+    def _records(self, number: int, start: int) -> "Iterator[tuple[int, int, bytes]]":
+        """The end, count and body of each sound record. Past a torn one, it seeks the next byte by byte."""
+        while True:
+            data, at = self._storage.read(self._name(number), start, _WINDOW), 0
+            while at < len(data):
+                end = at + data[at] + 6
+                if end > len(data) == _WINDOW:
+                    break
+                if data[end - 4 : end] == checksum(data[at : end - 4]):
+                    yield start + end, data[at + 1], data[at + 2 : end - 4]
+                    at = end
+                else:
+                    at += 1
+            if len(data) < _WINDOW:
+                return
+            start += at

@@ -63,7 +63,7 @@ class State:
 
     def _load(self) -> "dict[str, Any]":
         try:
-            saved = json.loads(self._storage.read(_FILE) or b"{}")
-        except (OSError, ValueError):
+            saved = json.loads(self._storage.read(_FILE))
+        except ValueError:
             return {}
         return saved if isinstance(saved, dict) else {}

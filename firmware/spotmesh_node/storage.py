@@ -1,7 +1,7 @@
 """A folder on the board's flash."""
 
 import os
-from errno import EEXIST, ENOENT
+from errno import EEXIST
 
 
 class Folder:
@@ -16,15 +16,15 @@ class Folder:
     def names(self) -> list[str]:
         return list(os.listdir(self._path))
 
-    def read(self, name: str) -> "bytes | None":
+    def read(self, name: str, start: int = 0, size: int = -1) -> bytes:
+        """Empty if the file is missing or cannot be read."""
         try:
             with open(f"{self._path}/{name}", "rb") as file:
-                data: bytes = file.read()
+                file.seek(start)
+                data: bytes = file.read(size)
                 return data
-        except OSError as error:
-            if error.errno != ENOENT:
-                raise
-            return None
+        except OSError:
+            return b""
 
     def write(self, name: str, data: bytes) -> None:
         """A power cut leaves the old contents or the new."""

@@ -1,6 +1,5 @@
 """The node's way to the station: through the mesh, over its own uplink, or both."""
 
-from spotmesh_node.gateway import Bridge
 from spotmesh_node.mesh import Mesh
 from spotmesh_node.mesh.queues import Queue
 from spotmesh_node.timing import NEVER
@@ -12,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from spotmesh_node.gateway import Bridge
     from spotmesh_node.identity import Identity
     from spotmesh_node.ports import Radio, Uplink
     from spotmesh_node.state import State
@@ -46,7 +46,9 @@ class Transport:
             self.mesh = Mesh(radio, self._identity, keys, self._channel, self._role, self._deliver)
             self._up = self.mesh.forwarder.up
         if uplink:
-            self._bridge = Bridge(uplink, probe)
+            from spotmesh_node import gateway  # the heap has no room for code that is not used
+
+            self._bridge = gateway.Bridge(uplink, probe)
 
     def use_keys(self, keys: list[bytes]) -> None:
         if self.mesh:
@@ -101,7 +103,7 @@ class Transport:
             "rejected": (mesh.rejected if mesh else 0) + (bridge.rejected if bridge else 0),
         }
 
-    def _hear_station(self, bridge: Bridge) -> bool:
+    def _hear_station(self, bridge: "Bridge") -> bool:
         for _ in range(_MOST_AT_ONCE):
             if self.mesh and not self.mesh.forwarder.down.has_room(frames.ACK):
                 return False  # the rest wait in the uplink until the radio has caught up
@@ -116,7 +118,7 @@ class Transport:
                     bridge.confirm()
         return True
 
-    def _tell_station(self, bridge: Bridge, now: int) -> None:
+    def _tell_station(self, bridge: "Bridge", now: int) -> None:
         queue = self._up
         while queue.frames:
             queue.pick(b"", queue.frames)

@@ -41,8 +41,8 @@ class Flash:
     def names(self) -> list[str]:
         return list(self.files)
 
-    def read(self, name: str) -> bytes | None:
-        return self.files.get(name)
+    def read(self, name: str, start: int = 0, size: int = -1) -> bytes:
+        return self.files.get(name, b"")[start : None if size < 0 else start + size]
 
     def write(self, name: str, data: bytes) -> None:
         self._begin_write()

@@ -68,7 +68,8 @@ def _introduce(show: "Demo", browser: bool, say: Callable[[str], None]) -> None:
 
     from spotmesh_hil.demo import HISTORY, LOSS, NODES, SPEED
 
-    say(f"Console: {show.running.sign_in_url if sys.stdout.isatty() else show.running.url}  (Ctrl-C to stop)")
+    say(f"Console: {show.running.url}  (Ctrl-C to stop)")
+    say(f"To acknowledge alarms, sign in once at {show.running.sign_in_url}")
     if browser:  # a browser in the terminal would hold up this thread until it quits
         Thread(target=webbrowser.open, args=[show.running.sign_in_url], daemon=True).start()
     show.learn()

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 from spotmesh.cli import options
-from spotmesh.cli.boards import boards
+from spotmesh.cli.boards import boards, replay
 from spotmesh.cli.output import print_json, print_table, progress_bar, warn
 from spotmesh.errors import InputError, suggestion
 from spotmesh.units import count_of
@@ -64,6 +64,7 @@ def mesh(
 
 
 hil.command()(boards)
+hil.command()(replay)
 
 
 def _check(nodes: int, loss: float, minutes: float, gateways: int) -> None:

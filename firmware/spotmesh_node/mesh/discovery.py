@@ -16,6 +16,8 @@ _ANSWER_MS = 80
 """Answers to a broadcast are spread over this time, or they would collide."""
 _DWELL_MS = 150
 _FIRST_BEACON_MS, _LAST_BEACON_MS = 500, 600_000
+_NEW_PATH_MS = 30_000
+"""A new path at much the same cost is no hurry: those who use it learn it from acknowledgements."""
 _ASKS_AT_HOME = 6
 _FIRST_REST_MS, _LAST_REST_MS = 2000, 120_000
 _MOST_GREETINGS = 8
@@ -66,7 +68,7 @@ class Discovery:
             if self._router.cost != NO_ROUTE and self._tuned != self.home and not self._farewells:
                 # Those left behind would take minutes to look here, and the next hop minutes more.
                 self._farewells, self.home = [self.home, self.home, self._tuned], self._tuned
-        soon = now + below(self._random, _ANSWER_MS if change == NEW_ROUTE else _FIRST_BEACON_MS)
+        soon = now + below(self._random, _ANSWER_MS if change == NEW_ROUTE else _NEW_PATH_MS)
         self._broadcast_at = min(self._broadcast_at, soon)
         self.due = min(self.due, soon)
 

@@ -1,6 +1,8 @@
 """Carries frames up the tree, and the station's answers back down the way that they came."""
 
-from spotmesh_node.mesh.queues import MOST_TRIES, Queue, Recent
+from binascii import crc32
+
+from spotmesh_node.mesh.queues import MOST_TRIES, Descendants, Queue, Recent
 from spotmesh_protocol import frames
 from spotmesh_protocol.packets import DOWN, NO_ROUTE, UP
 
@@ -10,7 +12,6 @@ if TYPE_CHECKING:
     from spotmesh_node.mesh.routing import Router
     from spotmesh_node.ports import Random
 
-_MOST_DESCENDANTS = 1024
 _STRANDED_MS = 20_000
 """How long frames wait in a node that has no route."""
 
@@ -20,8 +21,7 @@ class Forwarder:
         self._link, self._router = link, router
         self.up, self.down = Queue(random, True), Queue(random, False)
         self._recent = Recent()
-        self._children: dict[int, bytes] = {}
-        """For each node below this one, the neighbour that last brought a frame of it."""
+        self._descendants = Descendants()
         self._stranded = False
 
     def take_up(self, neighbour: "Neighbour", bundled: list[bytes], now: int) -> bool:
@@ -33,10 +33,7 @@ class Forwarder:
             return False
         self._recent.add(_key(neighbour, bundled))
         for frame in bundled:
-            node = frames.node_of(frame)
-            if len(self._children) >= _MOST_DESCENDANTS and node not in self._children:
-                self._children.clear()  # each comes back with its next frame
-            self._children[node] = neighbour.mac
+            self._descendants.note(frame, neighbour.mac)
             self.up.add(frame)
         return True
 
@@ -50,7 +47,7 @@ class Forwarder:
         return bundled
 
     def pass_down(self, frame: bytes, came_from: bytes) -> None:
-        if self._children.get(frames.node_of(frame), came_from) != came_from:
+        if self._descendants.towards(frame) not in (b"", came_from):
             self.down.add(frame)
 
     def answered(self, neighbour: "Neighbour", echo: bytes, taken: bool, now: int) -> None:
@@ -93,13 +90,12 @@ class Forwarder:
         return False
 
     def send_down(self, now: int) -> None:
-        queue, children = self.down, self._children
+        queue, towards = self.down, self._descendants.towards
         if not queue.sending:
-            mac = children.get(frames.node_of(queue.frames[0]), b"")
-            queue.pick(mac, [one for one in queue.frames if children.get(frames.node_of(one), b"") == mac])
+            mac = towards(queue.frames[0])
+            queue.pick(mac, [one for one in queue.frames if towards(one) == mac])
         if not (queue.to and self._try(queue, DOWN, now)):
-            # Nothing more goes that way until something comes from there.
-            self._children = {node: mac for node, mac in children.items() if mac != queue.to}
+            self._descendants.forget(queue.to)
             queue.finish()
 
     def _try(self, queue: Queue, kind: int, now: int) -> bool:
@@ -116,5 +112,6 @@ class Forwarder:
         return self._recent.holds(_key(neighbour, bundled), now)
 
 
-def _key(neighbour: "Neighbour", bundled: list[bytes]) -> bytes:
-    return neighbour.mac + bundled[0][-4:] + bundled[-1][-4:]
+def _key(neighbour: "Neighbour", bundled: list[bytes]) -> int:
+    """Small enough to need no memory of its own. Tags are random, so 30 bits seldom clash."""
+    return crc32(neighbour.mac + bundled[0][-4:] + bundled[-1][-4:]) & 0x3FFFFFFF

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from spotmesh_node.ports import Radio, Random
 
 _MOST_PEERS = 19  # ESP-NOW takes 20
-_MOST_NEIGHBOURS = 32
+_MOST_NEIGHBOURS = 24
 _CHALLENGE_MS = 2000
 _STAMP = 0x3FFFFFFF
 _PERFECT = 1000
@@ -39,7 +39,7 @@ class Neighbour:
         self._quality = _guess_quality(rssi)
 
     def tried(self, answered: bool) -> None:
-        self._quality += ((_PERFECT if answered else 0) - self._quality) // 12
+        self._quality += ((_PERFECT if answered else 0) - self._quality) // 24
 
     def link_cost(self) -> int:
         return ONE_TRY * _PERFECT // max(self._quality, 50)

@@ -11,9 +11,11 @@ MOST_TRIES = 10
 _ROOM = {frames.URGENT: 48, frames.STATUS: 32, frames.ROUTINE: 32, frames.BACKLOG: 3}
 """A kind is let in only while the queue is shorter than this, so old readings never crowd out alarms."""
 _ROOM_DOWN = 64
+_FIRST_PATIENCE_MS, _LAST_PATIENCE_MS = 50, 1600
 _REMEMBER_MS = 1400
 """Longer than all of a hop's tries. Twice this is shorter than a node's wait before it repeats a frame."""
-_MOST_REMEMBERED = 96
+_MOST_REMEMBERED = 64
+_SLOTS, _MOST_CHILDREN = 512, 48
 
 
 class Queue:
@@ -26,6 +28,7 @@ class Queue:
         self.to = b""
         self.tries = 0
         self.due = NEVER
+        self._patience = _FIRST_PATIENCE_MS
 
     def has_room(self, kind: int) -> bool:
         return len(self.frames) < _ROOM.get(kind, _ROOM_DOWN)
@@ -59,14 +62,42 @@ class Queue:
 
     def finish(self) -> None:
         self.frames = [frame for frame in self.frames if frame not in self.sending]
+        self._patience = _FIRST_PATIENCE_MS
         self.rest(0)
 
     def back_off(self, now: int) -> None:
-        patient = frames.kind_of(self.frames[0]) == frames.BACKLOG
-        self.rest(now + 30 + below(self._random, 800 if patient else 120))
+        """The neighbour has no room. Asking often would take the air that it needs to make some."""
+        urgent = frames.kind_of(self.frames[0]) == frames.URGENT
+        self._patience = min(2 * self._patience, _LAST_PATIENCE_MS // (8 if urgent else 1))
+        self.rest(now + self._patience // 2 + below(self._random, self._patience))
 
     def rest(self, until: int) -> None:
         self.sending, self.due = [], until if self.frames else NEVER
+
+
+class Descendants:
+    """For each node below this one, the neighbour that last brought a frame of it. Its size is fixed.
+
+    An entry that another overwrites is back with the node's next frame.
+    """
+
+    def __init__(self) -> None:
+        self._child = bytearray(_SLOTS)
+        self._macs = [b""] * _MOST_CHILDREN
+        self._newest = 0
+
+    def note(self, frame: bytes, mac: bytes) -> None:
+        if mac not in self._macs:
+            self._newest = self._newest % (_MOST_CHILDREN - 1) + 1
+            self._macs[self._newest] = mac
+        self._child[frames.node_of(frame) % _SLOTS] = self._macs.index(mac)
+
+    def towards(self, frame: bytes) -> bytes:
+        return self._macs[self._child[frames.node_of(frame) % _SLOTS]]
+
+    def forget(self, mac: bytes) -> None:
+        """Nothing more goes that way until something comes from there."""
+        self._macs[self._macs.index(mac) if mac in self._macs else 0] = b""
 
 
 class Recent:
@@ -74,15 +105,15 @@ class Recent:
 
     def __init__(self) -> None:
         self._period = 0
-        self._new: set[bytes] = set()
-        self._old: set[bytes] = set()
+        self._new: set[int] = set()
+        self._old: set[int] = set()
 
-    def holds(self, key: bytes, now: int) -> bool:
+    def holds(self, key: int, now: int) -> bool:
         period = now // _REMEMBER_MS
         if period != self._period or len(self._new) >= _MOST_REMEMBERED:
             self._old, self._new = self._new if period <= self._period + 1 else set(), set()
             self._period = period
         return key in self._new or key in self._old
 
-    def add(self, key: bytes) -> None:
+    def add(self, key: int) -> None:
         self._new.add(key)
