@@ -23,7 +23,7 @@ wheel: | $(UV)
 	$(UV) build --wheel
 
 bench: | $(UV)
-	$(RUN) --group test python -m benchmarks $(ARGS)
+	$(RUN) --group test --group peers python -m benchmarks $(ARGS)
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
