@@ -1,6 +1,7 @@
 """From the zones of all families to the clusters that are reported."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -13,7 +14,7 @@ from spotmesh.scanning.options import Options
 from spotmesh.scanning.outline import Outliner
 from spotmesh.scanning.result import Cluster
 from spotmesh.scanning.sample import Sample
-from spotmesh.scanning.zones import Family, Zone, best_first
+from spotmesh.scanning.zones import Family, Zone
 
 _WORTH_AN_OUTLINE = 0.2
 
@@ -24,12 +25,18 @@ def separate_zones(
     """The best zone, then the best that overlaps none before it, and so on."""
     taken = np.zeros(cells, bool)
     streams = [family.zones(partial(trial.scale, number), taken) for number, family in enumerate(families)]
-    for zone in best_first(streams, taken):
-        redrawn = zone
+    heads = [next(stream, None) for stream in streams]
+    while any(heads):
+        scores = [head.statistic if head else trial.scale(number, 0) for number, head in enumerate(heads)]
+        best = max(filter(None, heads), key=lambda head: head.statistic)
+        zone = replace(best, statistic=float(trial.combine(np.array(scores))))
         if outliner and (not taken.any() or (trial.p_value(zone.statistic) or 0) <= _WORTH_AN_OUTLINE):
-            redrawn = outliner.redraw(zone, taken)
-        taken[zone.cells] = taken[redrawn.cells] = True
-        yield redrawn
+            zone = outliner.redraw(zone, taken)
+        taken[best.cells] = taken[zone.cells] = True
+        yield zone
+        for number, head in enumerate(heads):
+            if head and taken[head.cells].any():
+                heads[number] = next(streams[number], None)
 
 
 def describe(zone: Zone, sample: Sample, layout: Layout, trial: Trial, options: Options) -> Cluster:

@@ -20,6 +20,8 @@ from spotmesh.scanning.zones import Family, limits_of
 COMPACT_SITES = 128
 """In the largest window of `multiscale`. Larger clusters are for its trees."""
 _COMPACT_WINDOWS = 2**24
+_DENSE = 3
+"""Expected cases at a site. Among sparser counts a trail is only a chain of single cases."""
 
 
 def graph_of_cells(layout: Layout, steps: int) -> Graph:
@@ -57,11 +59,9 @@ def _multiscale(sample: Sample, layout: Layout, options: Options) -> tuple[list[
     trees = [SmoothedTrees(sample, graph, limits, side) for side in options.sides]
     if sample.steps > 1:
         return [windows, *trees], None
-    trails = (
-        []
-        if layout.coordinates is None
-        else [Trails(sample, graph, layout.flat, limits, side) for side in options.sides]
-    )
+    trails = []
+    if layout.coordinates is not None and (sample.values is not None or np.median(sample.expected) >= _DENSE):
+        trails = [Trails(sample, graph, layout.flat, limits, side) for side in options.sides]
     return [windows, *trees, *trails], Outliner(windows, trees, trails)
 
 

@@ -17,6 +17,8 @@ ENOUGH_TO_STOP = 50
 """Replicates at least as high as the data, after which early stopping draws no more."""
 _FIRST_ROUND = 128
 _FEWEST_TO_STANDARDISE = 39
+_BEST_THREE = (3.0, 1.0, 1.0)
+"""The weights of standardised families, best first: one that the others bear out is worth more."""
 _MOST_TASKS = 100
 _TIE = 5e-6
 """Statistics this close are equal: circles sum their replicates in single precision."""
@@ -48,8 +50,13 @@ class Trial:
     @cached_property
     def _maxima(self) -> Floats:
         centre, spread = self._usual
-        maxima: Floats = ((self.gains - centre) / spread).max(axis=1)
-        return maxima
+        return self.combine((self.gains - centre) / spread)
+
+    def combine(self, scores: Floats) -> Floats:
+        """One statistic from the families' scaled scores, which lie along the last axis."""
+        weights = np.array(_BEST_THREE if self.standardised else [1.0])[: scores.shape[-1]]
+        combined: Floats = -np.sort(-scores)[..., : len(weights)] @ (weights / weights.sum())
+        return combined
 
     @property
     def best(self) -> float:

@@ -33,6 +33,8 @@ _AMONG_RAISED = (5.5, -1.5)
 
 _CONTRAST = 1.15
 """Soft memberships blur the two levels, so their difference is stretched."""
+_PLAINLY = 5.0
+"""Standard deviations."""
 _FURTHEST = 4
 _STEPS = 4
 _MOST_CENTRES = 200
@@ -117,7 +119,9 @@ def _own_odds(sample: Sample, chances: Floats, side: float) -> Floats:
     inside, outside = mean + _CONTRAST * excess / held, mean - excess / (weight - held)
     if kind == NORMAL:
         unexplained = max(1 - excess**2 / (held * (weight - held)), 1e-3)
-        return (inside - outside) * (y - w * (inside + outside) / 2) / unexplained
+        # A site belongs if it is plainly raised, however much higher the peak is.
+        rise = side * min(abs(inside - outside), _PLAINLY * unexplained**0.5)
+        return rise * (y - w * (outside + rise / 2)) / unexplained
     inside, outside = max(inside, 1e-3 * mean), max(outside, 1e-3 * mean)
     if kind == GAMMA and sample.values is not None:
         fitted = (outside + chances * (inside - outside))[sample.cell]

@@ -97,7 +97,8 @@ class WindowFamily:
         (best, found), place, sites = self._best, self.growth.place, self.sample.sites
         used = np.zeros(self.places, bool)
         used[place[np.flatnonzero(taken) % sites]] = True
-        for centre in np.argsort(-best, kind="stable")[: np.count_nonzero(best)].tolist():
+        # Of equal windows the smallest, which leaves out the sites that add nothing.
+        for centre in np.lexsort((found[:, 0], -best))[: np.count_nonzero(best)].tolist():
             if used[centre] or used[members := self.members(centre)[: found[centre, 0]]].any():
                 continue
             (begin, end), side = self.intervals[found[centre, 1] // 2], self.sides[found[centre, 1] % 2]

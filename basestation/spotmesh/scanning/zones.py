@@ -66,13 +66,3 @@ def limits_of(sample: Sample, options: Options) -> Limits:
     return Limits(
         weight, size, sample.sites, steps, int(options.min_duration), int(longest), bool(options.prospective)
     )
-
-
-def best_first(streams: list[Iterator[Zone]], taken: Flags) -> Iterator[Zone]:
-    """Merge streams of zones as `Family.zones` gives them into one of the same kind."""
-    heads = [next(stream, None) for stream in streams]
-    while any(heads):
-        yield max(filter(None, heads), key=lambda zone: zone.statistic)
-        for number, head in enumerate(heads):
-            if head and taken[head.cells].any():
-                heads[number] = next(streams[number], None)
