@@ -97,8 +97,9 @@ class Expedition:
         )
 
     def visit(self, points: list[tuple[float, float]]) -> None:
+        node, before = self.rover.board.node, self.rover.board.node.waypoints
         self.station.send_waypoints(ROVER, "survey", points)
-        if not self.simulation.run_until(lambda: self.rover.route, _PATIENCE):
+        if not self.simulation.run_until(lambda: node.waypoints != before, _PATIENCE):
             raise TimeoutError("the waypoints did not reach the rover")
         self._settle()
 

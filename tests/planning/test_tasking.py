@@ -158,9 +158,7 @@ def test_the_command_sends_waypoints_that_the_firmware_accepts(cli, tmp_path):
     first = answer["places"][0]
     away = np.hypot((first["lat"] - here[0] / 1e6) * 111_200, (first["lon"] - here[1] / 1e6) * 71_500)
     assert first["leg"] == pytest.approx(away, abs=2)
+    sent = [(round(place["lat"] * 1e6), round(place["lon"] * 1e6)) for place in answer["places"]]
     with Station(tmp_path, durable=False) as trip.station:
-        assert trip.simulation.run_until(lambda: trip.rover.route, 600)
-    assert trip.rover.route == [
-        (round(place["lat"] * 1e6), round(place["lon"] * 1e6)) for place in answer["places"]
-    ]
+        assert trip.simulation.run_until(lambda: trip.rover.board.node.waypoints == sent, 600)
     assert "did you mean 'level'" in cli("task", tmp_path, "--channel", "levl", exit_code=2).stderr

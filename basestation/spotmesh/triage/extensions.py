@@ -46,6 +46,7 @@ def _moves(above: Order, limit: int) -> list[list[tuple[int, int]]] | None:
 def _tally(layers: list[list[tuple[int, int]]], urgency: list[float] | None) -> NDArray[Any]:
     """Multiply the ways into each move by the ways out of it: whole numbers, or shares where weighted."""
     size = len(layers)
+    odds: list[list[Any]]
     odds = [[1] * len(moves) for moves in layers] if urgency is None else _odds(layers, urgency)
     into: dict[int, Any] = defaultdict(int, {0: 1})
     for moves, weights in zip(layers, odds, strict=True):

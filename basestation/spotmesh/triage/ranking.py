@@ -174,6 +174,7 @@ class _Block:
         counted = (
             count_ranks(self.above, self.urgency, states) if len(rows) > 1 else (1, np.ones((1, 1), object))
         )
+        self.tally: NDArray[Any]
         self.extensions, self.tally = counted or (0, sample_ranks(self.above, self.urgency, rng))
         if self.tally.dtype != object:
             # Neither sampling noise nor rounding may part items that stand alike.
@@ -215,7 +216,7 @@ def _from_mapping(rows: Mapping[str, ArrayLike]) -> tuple[list[str], list[str], 
     try:
         values = np.array(list(rows.values()), np.float64).reshape(len(rows), -1)
     except (ValueError, TypeError):
-        values = np.empty(0)
+        values = np.empty((0, 0))
     if not values.size or not np.isfinite(values).all():
         raise InputError("each name needs a number for every indicator")
     return [str(name) for name in rows], [str(number + 1) for number in range(values.shape[1])], values

@@ -81,7 +81,7 @@ class Descent:
             slack = self._slack(trial, benefits)
             self._learn(trial, slack)
             change = slack - self._direction
-            share = np.clip(-(self._direction @ change) / max(change @ change, 1e-12), 0.05, 0.5)
+            share = np.clip(-(self._direction @ change) / max(float(change @ change), 1e-12), 0.05, 0.5)
             self._direction = self._direction + share * change
             self.mean_plan = self.mean_plan + share * (trial.taken - self.mean_plan)
 
@@ -100,5 +100,5 @@ class Descent:
         chosen = np.flatnonzero(bound.taken)
         scenarios, savings, counts = benefits.pairs_of(chosen.tolist())
         claims = np.repeat(bound.taken[chosen], counts) * (savings > bound.level[scenarios])
-        slack: Floats = benefits.need - np.bincount(scenarios, claims, len(benefits.need)).astype(np.float64)
-        return slack * (benefits.most > 0)
+        slack = benefits.need - np.bincount(scenarios, claims, len(benefits.need))
+        return np.where(benefits.most > 0, slack, 0.0)

@@ -84,4 +84,4 @@ def flags(table: Table, column: str, skipped: NDArray[np.bool_] | bool = False) 
     yes, no = (np.array([word in meaning for word in words], bool) for meaning in (_YES, _NO))
     if (wrong := ~(yes | no | skipped)).any():
         raise table.cell_error(column, int(wrong.argmax()), "yes or no")
-    return yes & np.logical_not(skipped)
+    return np.where(skipped, False, yes)

@@ -143,8 +143,10 @@ def _network(model: Any, flows: dict[str, Floats], table: Table | None) -> tuple
 def _to_scale(network: Network) -> tuple[Network, list[str]]:
     """A model's drawing may be in any unit, or in none, so let the pipes' lengths tell."""
     drawn = network.coordinates
-    if (at_origin := ~drawn.any(axis=1)).sum() > 1:  # where wntr puts a node that has no coordinates
-        drawn = np.where(at_origin[:, None], np.nan, drawn)
+    if (
+        at_origin := ~drawn.any(axis=1, keepdims=True)
+    ).sum() > 1:  # where wntr puts a node that has no coordinates
+        drawn = np.where(at_origin, np.nan, drawn)
     spans = replace(network, coordinates=drawn, lengths=None).edge_lengths
     known = (spans > 0) & (network.edge_lengths > 0)
     scale = float(np.median(network.edge_lengths[known] / spans[known])) if known.any() else 1.0

@@ -126,7 +126,7 @@ def _plan(problem: Problem, goal: Goal, kept: NDArray[np.bool_], solution: Solut
     ids, held, seen = problem.candidates.ids, kept.copy(), np.zeros(len(problem.weight), bool)
     held[solution.chosen] = True
     seen[problem.scenario[held[problem.sensor]]] = True
-    installed = [ids[sensor] for sensor in np.flatnonzero(kept)]
+    installed = [ids[sensor] for sensor in np.flatnonzero(kept).tolist()]
     return Plan(
         problem,
         sensors=installed + [ids[sensor] for sensor in sorted(solution.chosen)],
@@ -160,7 +160,9 @@ def _with_mesh(
 ) -> tuple[Solution, Mesh | None]:
     """The plan with its mesh or, where its relays break the budget, the best found whose relays do not."""
     sites, network = problem.candidates.sites, problem.network
-    fixed = [sites[sensor] for sensor in np.flatnonzero(kept)] + ([radio.gateway] if radio.gateway else [])
+    fixed = [sites[sensor] for sensor in np.flatnonzero(kept).tolist()] + (
+        [radio.gateway] if radio.gateway else []
+    )
 
     def mesh_of(chosen: list[int]) -> Mesh | None:
         nodes = list(dict.fromkeys(fixed + [sites[sensor] for sensor in sorted(chosen)]))

@@ -54,7 +54,7 @@ def check_size(pairs: int) -> None:
         )
 
 
-def weighted_graph(network: Network, ends: NDArray[np.int64], size: int) -> Any:
+def weighted_graph(network: Network, ends: Indices, size: int) -> Any:
     """Edges for scipy's graph routines, between the given ends. An unknown length counts as 1."""
     from scipy.sparse import csr_array
 

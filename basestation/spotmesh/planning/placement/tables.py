@@ -56,7 +56,7 @@ def from_matrix(impacts: Floats) -> Problem:
     """A row per scenario and a column per sensor, named "0", "1" and so on. NaN or infinity: unseen."""
     if impacts.ndim != 2 or not impacts.size or impacts.dtype.kind not in "iuf":
         raise InputError("a matrix of impacts needs numbers, in a row per scenario and a column per sensor")
-    check_size(np.count_nonzero(seen := np.isfinite(impacts)))
+    check_size(int(np.count_nonzero(seen := np.isfinite(impacts))))
     offered = _plain([str(number) for number in range(impacts.shape[1])])
     scenario, sensor = (
         numbers[seen] for numbers in np.broadcast_arrays(*np.indices(seen.shape, np.int32, sparse=True))

@@ -13,10 +13,8 @@ _CELLS = 70
 
 
 def write_survey(path: Path, survey: Survey) -> None:
-    stops = [
-        *([] if survey.start is None else [survey.start]),
-        *(place.coordinates for place in survey.places),
-    ]
+    stops = np.array([place.coordinates for place in survey.places]).reshape(-1, 2)
+    stops = stops if survey.start is None else np.vstack([survey.start, stops])
     figure = sitemap.site_map(
         survey.samples, survey.membership, "Membership", paths=[sitemap.Path("Route", stops)]
     )
@@ -31,7 +29,8 @@ def write_survey(path: Path, survey: Survey) -> None:
 
 
 def _outline(survey: Survey) -> go.Contour:
-    across, up = np.linspace(*survey.samples.to_coordinates(survey.area), _CELLS).T
+    low, high = survey.samples.to_coordinates(survey.area)
+    across, up = np.linspace(low, high, _CELLS).T
     ratings = survey.rating_at(np.stack(np.meshgrid(across, up), axis=-1)).reshape(_CELLS, _CELLS)
     return go.Contour(
         x=across,

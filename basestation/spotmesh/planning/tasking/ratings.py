@@ -105,4 +105,5 @@ def _to_other_side(xy: Floats, members: NDArray[np.bool_]) -> Floats:
 
     if members.all() or not members.any():
         return np.random.default_rng(0).random(len(xy))
-    return np.where(members, KDTree(xy[~members]).query(xy)[0], KDTree(xy[members]).query(xy)[0])
+    apart: Floats = np.where(members, KDTree(xy[~members]).query(xy)[0], KDTree(xy[members]).query(xy)[0])
+    return apart
