@@ -40,6 +40,7 @@ def make_board(tmp_path, air):
         def make():
             board = VirtualBoard(tmp_path / f"board{len(air.radios)}", air)
             board.wiring.volts[34] = 0.25
+            powered.callback(lambda: print(board.device, board.log[-800:].decode(errors="replace")))
             return powered.enter_context(board)
 
         yield make

@@ -14,7 +14,7 @@ from spotmesh_hil.boards import parts
 from spotmesh_hil.boards.chip import Cause
 from spotmesh_hil.broker import free_port, running_mosquitto, wait_until
 
-PATIENCE = 120
+PATIENCE = 90
 
 
 @contextmanager

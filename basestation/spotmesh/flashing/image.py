@@ -45,6 +45,12 @@ def own_drivers(station: Path, files: Iterable[str]) -> Image:
     return image
 
 
+def save(image: Image, folder: Path) -> None:
+    for name, data in image.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
 def compiled(source: Path, name: str) -> bytes:
     """`name` is what tracebacks call the file."""
     with TemporaryDirectory() as folder:

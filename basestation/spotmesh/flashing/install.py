@@ -11,7 +11,7 @@ from spotmesh.flashing.chips import CHIPS
 from spotmesh.flashing.config import OWN_DRIVERS, Gateway
 from spotmesh.flashing.connection import PATIENCE, Connection, connect, find_device
 from spotmesh.flashing.files import BoardFiles, Progress
-from spotmesh.flashing.image import CONFIG, MAIN, MAIN_SOURCE, PACKAGES
+from spotmesh.flashing.image import CONFIG, MAIN, MAIN_SOURCE, PACKAGES, save
 from spotmesh.flashing.order import DATA, Order
 
 Say = Callable[[str], None]
@@ -79,9 +79,7 @@ def write_image(
     (folder / DATA / identity).mkdir(parents=True, exist_ok=True)
     config, config_file = order.enroll(identity, hardware)
     (folder / CONFIG).touch(0o600)
-    for name, data in (order.code | {CONFIG: config_file, MAIN: MAIN_SOURCE}).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
+    save(order.code | {CONFIG: config_file, MAIN: MAIN_SOURCE}, folder)
     return int(config["node"])
 
 

@@ -17,8 +17,8 @@ from spotmesh_hil.boards.wiring import Wiring
 from spotmesh_hil.programs import micropython
 
 FLASH_BYTES = 2 * 1024 * 1024
-HEAP_KB = 165 + 20
-"""What a plain ESP32 has, and what the stand-ins take. Objects are larger here, in 64 bits."""
+HEAP_KB = 256
+"""A plain ESP32 has about 165. Here objects take half as much again, in 64 bits, and the stand-ins 20."""
 _LOG_BYTES = 100_000
 _RAW_BANNER = b"raw REPL; CTRL-B to exit"
 

@@ -15,6 +15,8 @@ from tempfile import TemporaryDirectory
 from spotmesh_hil.programs import micropython
 
 CTRL_C = b"\x03"
+_PIECE = 64
+"""As much as the board reads at once."""
 _START = "__import__('onboard.start').start.boot()"
 
 
@@ -62,7 +64,9 @@ class Interpreter:
                     reply = [number, hardware(name)(*arguments), None]
                 except OSError as error:
                     reply = [number, None, error.args]
-                self.hardware.send(json.dumps(reply, default=bytes.hex).encode())
+                line = json.dumps(reply, default=bytes.hex).encode() + b"\n"
+                for start in range(0, len(line), _PIECE):
+                    self.hardware.send(line[start : start + _PIECE])
 
     def _interrupt(self) -> bool:
         # The unix port raises from inside its signal handler, even amid a write to flash, which an ESP32

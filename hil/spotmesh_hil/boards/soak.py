@@ -2,19 +2,16 @@
 
 import json
 import os
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from spotmesh.flashing import image
 from spotmesh.ingest.frames import FrameReceiver
 from spotmesh.ingest.keys import KeyRing
 from spotmesh.records import Flag
-from spotmesh_hil.boards import onboard
-from spotmesh_hil.programs import micropython
+from spotmesh_hil.boards import bare
 from spotmesh_node.node import Node
 from spotmesh_node.storage import Folder
 
@@ -38,6 +35,12 @@ class Soak:
     times: list[float] = field(default_factory=list)
     undated: int = 0
     days: float = 0.0
+
+    @property
+    def growth(self) -> int:
+        """The most bytes in use in the run's second half, less the most in its first."""
+        used = [size for _, size in self.heap]
+        return max(used[len(used) // 2 :]) - max(used[: len(used) // 2])
 
     @property
     def longest_gap(self) -> float:
@@ -107,21 +110,8 @@ class _Uplink:
 
 
 def soak(folder: Path, samples: int, heap_kb: int = 128) -> Soak:
-    program = image.compiled(Path(onboard.__file__).with_name("soak.py"), "soak.py")
-    for name, data in (image.firmware() | {"lib/soak.mpy": program}).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-    result, code = Soak(), f"import soak; soak.run({samples}, {samples // 20})"
-    with (
-        KeyRing(folder) as ring,
-        subprocess.Popen(
-            [micropython(), "-X", f"heapsize={heap_kb}K", "-c", code],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=folder,
-            env={"MICROPYPATH": "lib"},
-        ) as board,
-    ):
+    result, program = Soak(), f"soak.run({samples}, {samples // 20})"
+    with KeyRing(folder) as ring, bare.start(folder, "soak", program, heap_kb) as board:
         assert board.stdin
         assert board.stdout
         gateway = _Gateway(ring, folder, result)

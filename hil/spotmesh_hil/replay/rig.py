@@ -64,7 +64,7 @@ def replay_on_boards(
     channels = script.channels
     if len(channels) > MOST_BOARDS:
         raise InputError(f"{len(channels)} sites need more than {MOST_BOARDS} boards: pick some with --site")
-    expected = replay(readings, network, settings).alarms
+    expected = replay(readings, network, settings, interval=settings.nodes.sample_every).alarms
     cued = _Cued.model_construct(**dict(settings))
     with TemporaryDirectory(prefix="spotmesh-") as scratch:
         folder = create_station(Path(scratch, "station"), network, "").path

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from spotmesh.errors import InputError
-from spotmesh.flashing import image
 from spotmesh.flashing.connection import PATIENCE, Connection, connect
 from spotmesh.flashing.files import BoardFiles
-from spotmesh_hil.boards import VirtualBoard, onboard
+from spotmesh_hil.boards import VirtualBoard, bare
 from spotmesh_hil.replay.script import Cue
 from spotmesh_protocol.serial import LineReader, encode_line
 from spotmesh_protocol.wire import pack_numbers
@@ -75,10 +74,7 @@ def staged(
     configs: Sequence[dict[str, Any]], devices: Sequence[str], folder: Path, say: Callable[[str], None]
 ) -> Iterator[list[Actor]]:
     """The devices take the first configs, and virtual boards the rest."""
-    code = image.firmware() | {
-        "lib/player.mpy": image.compiled(Path(onboard.__file__).with_name("player.py"), "player.py")
-    }
-    code = {f"{HOME}/{path}": data for path, data in code.items()}
+    code = {f"{HOME}/{path}": data for path, data in bare.with_program("player").items()}
     with ExitStack() as stack:
         actors = []
         for number, config in enumerate(configs):
