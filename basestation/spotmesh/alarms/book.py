@@ -1,4 +1,4 @@
-"""The life-cycle of alarms: open, acknowledged, cleared, with silences and an audit trail. No I/O and no clock."""
+"""The life-cycle of alarms: open, acknowledged, cleared, with silences and an audit trail."""
 
 import zlib
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Alarms on the broker: each change as JSON and as CAP, a retained summary, and Home Assistant's discovery."""
+"""Alarms on the broker: each change as JSON and CAP, a retained summary, and Home Assistant's discovery."""
 
 import json
 from collections.abc import Callable, Sequence

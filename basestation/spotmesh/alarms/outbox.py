@@ -22,7 +22,7 @@ class Notice(NamedTuple):
 
 
 class Outbox:
-    """The station's thread adds, releases and settles. Couriers only take and report, and never wait for it."""
+    """The station's thread adds, releases and settles. Couriers take and report, and never wait for it."""
 
     def __init__(self, store: Store, routes: Iterable[str]) -> None:
         self._store = store
@@ -48,7 +48,7 @@ class Outbox:
         self._store.keep("notice", str(self._number), [route, event, now, row])
 
     def release(self) -> None:
-        """Let couriers have what was added: after a commit, so that a crash cannot page twice, or after it failed."""
+        """Let couriers have what was added. Call it after a commit, so that a crash cannot page twice."""
         if not self._unreleased:
             return
         with self._changed:

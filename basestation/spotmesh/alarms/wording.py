@@ -61,8 +61,9 @@ class Sender:
         since = f"Opened {self.when(alarm.opened)}" + (
             ", from readings that arrived late." if alarm.late else "."
         )
-        if notice.event == "cleared":
-            since = f"Cleared {self.when(alarm.cleared or 0)}, after {describe_duration((alarm.cleared or 0) - alarm.opened)}."
+        if alarm.cleared is not None:
+            lasted = describe_duration(alarm.cleared - alarm.opened)
+            since = f"Cleared {self.when(alarm.cleared)}, after {lasted}."
         elif notice.event == "reminder":
             since += " Nobody has acknowledged it."
         return f"[{self.name}] {_title(notice)}", f"{alarm.summary}\n{since}\n{self.link(alarm)}"
@@ -91,4 +92,5 @@ def _gravity(notice: Notice) -> tuple[bool, int]:
 
 def _title(notice: Notice) -> str:
     severity = notice.case.alarm.severity
-    return f"{_LEADS.get(notice.event, severity.capitalize()).format(severity=severity)}: {headline(notice.case.alarm)}"
+    lead = _LEADS.get(notice.event, severity.capitalize()).format(severity=severity)
+    return f"{lead}: {headline(notice.case.alarm)}"

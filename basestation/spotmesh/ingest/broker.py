@@ -1,7 +1,7 @@
 """The embedded broker: amqtt, behind a door of our own.
 
-amqtt takes packets of any size, waits for ever for a first one, and lets a client end another's session before
-it has looked at the password. So connections come to us, and amqtt sees only those that have signed in.
+amqtt takes packets of any size, waits for ever for a first one, and lets a client end another's session
+before it has looked at the password. So connections come to us, and amqtt sees only those that have signed in.
 """
 
 import asyncio
@@ -35,7 +35,7 @@ _BROKEN = (OSError, EOFError, ValueError, AMQTTError, CodecError, MQTTError, NoD
 
 
 def allowed(user: str | None, topic: str, *, publishing: bool) -> bool:
-    """A gateway may be stolen, and a device is somebody else's software. Neither can speak for the station."""
+    """A gateway may be stolen, and a device is somebody else's software. Neither speaks for the station."""
     if user == "gateway":
         return topic.startswith(f"{PREFIX}/up/" if publishing else f"{PREFIX}/down/")
     return user == "station" or not (publishing and topic.startswith(f"{PREFIX}/"))

@@ -114,6 +114,7 @@ class DeviceMapping:
 
     def _values(self, fields: dict[str, Any], channel: object) -> dict[str, float]:
         """Each channel's value, NaN where the device says that it has none."""
+        found: list[tuple[tuple[str, ...], float]]
         if isinstance(channel, str) and "value" in fields:
             found = [((channel,), as_number(fields["value"]))]
         else:
@@ -128,7 +129,7 @@ class DeviceMapping:
             return {name: value for name, value in named if name}
         if self._settings.preset != "tasmota":
             return {"_".join(path): value for path, value in found}
-        # Tasmota files each measure under its chip. The chip's name is needed only where two measure the same.
+        # Tasmota files each measure under its chip. Its name is needed only where two measure the same.
         uses = Counter(path[-1] for path, _ in found)
         return {
             "_".join(path if uses[path[-1]] > 1 else path[-1:]).lower().replace(".", ""): value
@@ -136,7 +137,7 @@ class DeviceMapping:
         }
 
     def _republished(self, site: str, values: dict[str, float], time: float, stamped: bool) -> set[str]:
-        """A bridge sends a device's whole state whenever any part of it changes: the unchanged parts are not news."""
+        """A bridge sends a device's whole state when any part changes: the other parts are not news."""
         if not self._republishes:
             return set()
         if len(self._counted) > MOST_REMEMBERED:

@@ -169,7 +169,7 @@ class Intake:
     ) -> NDArray[np.bool_]:
         repeats = np.zeros(len(rows), bool)
         repeats[~untimed] = self._store.repeated(rows[~untimed])
-        # A retry arrives at another time, so it is known by its own wrong stamp. A stamp of zero tells nothing.
+        # A retry arrives at another time, so it is known by its own wrong stamp. Zero tells nothing.
         for at in np.flatnonzero(untimed & (stamps != 0)).tolist():
             key = int(rows["series"][at]), float(stamps[at]), float(rows["value"][at])
             repeats[at] = now - self._restamped.get(key, -np.inf) < RETRY_WINDOW

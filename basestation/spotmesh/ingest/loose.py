@@ -44,7 +44,7 @@ def as_number(value: object) -> float:
 
 
 def parse_time(stamp: object, zone: tzinfo, now: float) -> tuple[float, bool]:
-    """Unix seconds (NaN if unreadable) from ISO 8601 or an epoch count, and whether the zone had to be assumed."""
+    """Unix seconds (NaN if unreadable) from ISO 8601 or an epoch count, and whether it lacked a zone."""
     if math.isfinite(number := as_number(stamp)):
         return (number / 1000 if number > _LEAST_MILLISECONDS else number), False
     try:

@@ -108,4 +108,4 @@ class MqttLink:
 
     def _received(self, client: Client, _: Any, message: MQTTMessage) -> None:
         with suppress(UnicodeDecodeError):  # a topic that no broker should have let through
-            self._deliver(message.topic, message.payload, message.retain)
+            self._deliver(message.topic, bytes(message.payload), message.retain)

@@ -54,7 +54,11 @@ class Poller:
 
     def poll(self) -> None:
         try:
-            self.trouble = self._poll_folder(self._folder) if self._folder else self._poll_url()
+            if self._folder:
+                self.trouble = self._poll_folder(self._folder)
+            else:
+                self._poll_url()
+                self.trouble = None
         except InputError as error:
             self.trouble = f"line {error.line}: {error.cause}" if error.line else error.cause
         except OSError as error:
@@ -117,7 +121,7 @@ class Poller:
 
 
 def on_the_map(recording: Recording, network: Network) -> Readings:
-    """Without the table's positions if they are in metres and the station's in degrees, or the other way round."""
+    """Without the table's positions, if they are metres and the station's are degrees, or the reverse."""
     same = recording.network.geographic == network.geographic
     return recording.readings if same else replace(recording.readings, position=None)
 

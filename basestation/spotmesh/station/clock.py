@@ -1,4 +1,4 @@
-"""The station's time. A Raspberry Pi has no battery for its clock, so it may wake in 1970, or last Tuesday."""
+"""The station's time. A Raspberry Pi has no battery for its clock, so it may wake in 1970."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ CATCH_UP_RATE = 0.9
 
 
 class StationClock:
-    """It never runs backwards. While the machine's clock is wrong, it carries on from the last time it knew."""
+    """It never runs backwards. While the machine's clock is wrong, it goes on from the last time known."""
 
     def __init__(self, clock: Callable[[], float], last_known: float) -> None:
         self._clock, self._read = clock, clock()

@@ -1,4 +1,4 @@
-"""A station's folder: its settings, secrets, sites and database, and the lock that keeps it to one process."""
+"""A station's folder: settings, secrets, sites and database, and the lock that keeps it to one process."""
 
 import json
 import math

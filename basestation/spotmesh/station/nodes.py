@@ -8,7 +8,7 @@ from typing import Any
 from spotmesh.errors import InputError, suggestion
 from spotmesh.ingest.frames import Batch, FrameReceiver, Reply
 from spotmesh.ingest.frames_health import Health
-from spotmesh.ingest.keys import KeyRing
+from spotmesh.ingest.keys import KeyRing, Member
 from spotmesh.ingest.keys_orders import NAMES
 from spotmesh.ingest.loose import NOWHERE, Gathered
 from spotmesh.ingest.rejects import Rejects
@@ -47,7 +47,7 @@ class NodeDesk:
         for cause, count in batch.rejected.items():
             link, frame = shown.get(cause, ("", b""))
             self._rejects.add(str(link) or "nodes", cause, frame.hex(), count)
-        # With no room left to hold them, readings are watched but stay unknown, so that nodes send them again.
+        # With no room to hold them, readings are watched but stay unknown, so that nodes send them again.
         if held := not self._store.full:
             self._receiver.accept(batch)
             for node, seen in batch.seen.items():
@@ -81,7 +81,7 @@ class NodeDesk:
         return self._receiver.orders(now)
 
     def describe(self, heard: dict[str, float]) -> dict[str, dict[str, Any]]:
-        """Each node's latest health, when it was last heard, its thresholds, and the orders it has yet to confirm."""
+        """Each node's latest health, when it was heard, its thresholds, and its unconfirmed orders."""
         due: dict[int, list[str]] = {}
         for order in self._ring.due():
             due.setdefault(order.node, []).append(NAMES[order.kind])
@@ -91,6 +91,8 @@ class NodeDesk:
             described[member.site] = health | {
                 "heard": max(health.get("time", 0), heard.get(member.site, 0)) or None,
                 "thresholds": self._sampling(member.site, self._changes.get(member.site, {}))["thresholds"],
+                "channels": self._channels_of(member),
+                "changes": self._changes.get(member.site, {}),
                 "pending": due.get(member.node, []),
             }
         return described
@@ -111,8 +113,11 @@ class NodeDesk:
     def _channels(self, site: str) -> list[str]:
         for member in self._ring.nodes():
             if member.site == site and member.state == "active":
-                return [name for name, _ in self._ring.setups(member.node)[member.setup].channels]
+                return self._channels_of(member)
         raise InputError(f"the site {site!r} has no node")
+
+    def _channels_of(self, member: Member) -> list[str]:
+        return [name for name, _ in self._ring.setups(member.node)[member.setup].channels]
 
     def _sampling(self, site: str, changes: dict[str, dict[str, float]]) -> dict[str, Any]:
         if not changes:

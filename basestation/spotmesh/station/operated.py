@@ -1,4 +1,4 @@
-"""The station as people use it: what they can ask, and what they can do. Each action is audited and committed."""
+"""The station as people use it: what they can ask and do. Each action is audited and committed."""
 
 import math
 import secrets
@@ -253,7 +253,7 @@ class Station(Core):
                 pieces.popleft()
         if not pieces:
             return
-        columns = {
+        columns: dict[str, Any] = {
             field.name: np.concatenate([getattr(piece, field.name) for piece in pieces])
             for field in fields(Readings)[2:]
         }

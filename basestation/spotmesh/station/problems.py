@@ -66,14 +66,14 @@ def _alarm_for(problem: Problem, now: float) -> Alarm:
 def storage_problem(cause: str, *, damaged: bool) -> Trouble:
     message = f"Readings cannot be stored ({cause}). Alarms still work, and nodes keep their readings."
     if damaged:
-        advice = "Stop the station and run `spotmesh doctor`: free some space, or restore spotmesh.db from a backup."
+        advice = "Stop the station and run `spotmesh doctor`, which says how to mend it."
     else:
         advice = "Free some space on the disk. Storing resumes by itself."
     return "critical", message, advice
 
 
 def clock_problem(fault: str) -> Trouble:
-    advice = "Nodes are not given the time. Set the clock, or if it is right, run `spotmesh doctor --accept-clock`."
+    advice = "Nodes get no time. Set the clock, or if it is right, run `spotmesh doctor --accept-clock`."
     return "warning", fault, advice
 
 

@@ -43,7 +43,7 @@ def server_tls(certificate: Path, key: Path) -> ssl.SSLContext:
 
 
 def client_tls(authority: Path | None, *, own: bool) -> ssl.SSLContext:
-    """It always verifies the certificate. Our `own` broker is reached by another name than its certificate has."""
+    """It always verifies the certificate. Our `own` broker is reached by an address, not its name."""
     try:
         context = ssl.create_default_context(cafile=authority)
     except OSError as error:

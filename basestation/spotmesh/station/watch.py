@@ -97,7 +97,7 @@ class Watchkeeper:
             )
 
     def apprentice(self) -> tuple[Detector, float]:
-        """A copy of the detector that can learn while this one goes on watching, and how far it has been fed."""
+        """A copy of the detector that can learn while this one watches, and how far it has been fed."""
         return self._restored(self.detector.snapshot()), self.fed
 
     def take_over(self, detector: Detector, fed: float, now: float) -> None:
@@ -134,12 +134,12 @@ class Watchkeeper:
         self._store.write(ADD_STEP_SITES, pack_step(step, numbers), step.channel, step.end)
 
     def _reconcile(self, now: float) -> None:
-        """After a lost checkpoint or a change of settings, an alarm that nothing follows would stay open for ever."""
+        """After a lost checkpoint or changed settings, an alarm that nothing follows would stay open."""
         followed = {alarm.id: alarm for alarm in self.detector.open_alarms}
         for alarm in followed.values():
             self._book.update(alarm, now)
         for alarm in (case.alarm for case in self._book.open()):
             if alarm.id not in followed and not alarm.cause.startswith(STATION_CAUSE):
-                summary = f"Closed because detection no longer follows it, not because it ended. It was: {alarm.summary}"
+                summary = f"No longer followed, but not known to have ended: {alarm.summary}"
                 self._book.update(replace(alarm, updated=now, cleared=now, summary=summary), now)
         self._reconciled = True

@@ -136,9 +136,12 @@ class Archive:
                 yield readings
 
     def _merged(self, after: int, within: tuple[float, float], chosen: list[int] | None) -> Iterator[Rows]:
-        """An import's seals may overlap others, so each seal's rows wait until no later seal can precede them."""
+        """An import's seals may overlap others, so rows wait until no later seal can precede them."""
         with self._with_journal() as (database, tail):
-            listed = "SELECT first_received, first_block, last_block FROM seals WHERE last_received > ? AND last >= ? AND first <= ?"
+            listed = (
+                "SELECT first_received, first_block, last_block FROM seals "
+                "WHERE last_received > ? AND last >= ? AND first <= ?"
+            )
             seals = database.execute(listed, (after, within[0] * 1000, within[1] * 1000)).fetchall()
         tail = tail if chosen is None else tail[np.isin(tail["series"], chosen)]
         seals = sorted([*seals, (int(tail["received"].min(initial=FOREVER)), -1, -1)])
@@ -180,8 +183,9 @@ class Archive:
 
     def step_summary(self, channel: str, start: float, end: float, most: int = 2000) -> StepSummary:
         found = self.query(
-            "SELECT max(end), avg(median), min(lowest), max(highest), max(top_score), avg(reporting) FROM steps "
-            "WHERE channel = ? AND end BETWEEN ? AND ? GROUP BY CAST((end - ?) / ? AS INTEGER) ORDER BY 1",
+            "SELECT max(end), avg(median), min(lowest), max(highest), max(top_score), avg(reporting) "
+            "FROM steps WHERE channel = ? AND end BETWEEN ? AND ? "
+            "GROUP BY CAST((end - ?) / ? AS INTEGER) ORDER BY 1",
             (channel, start, end, start, _bucket(start, end, most)),
         )
         return StepSummary(*np.array(found, np.float64).reshape(-1, 6).T)
@@ -191,8 +195,8 @@ class Archive:
     ) -> list[Case]:
         """Alarms that were open at some time in a span, newest first."""
         found = self.query(
-            f"{FIND_CASES} WHERE (?1 IS NULL OR cleared IS NULL OR cleared >= ?1) AND (?2 IS NULL OR opened <= ?2) "
-            "ORDER BY opened DESC, rowid DESC LIMIT ?3",
+            f"{FIND_CASES} WHERE (?1 IS NULL OR cleared IS NULL OR cleared >= ?1) "
+            "AND (?2 IS NULL OR opened <= ?2) ORDER BY opened DESC, rowid DESC LIMIT ?3",
             (start, end, -1 if limit is None else limit),
         )
         return [Case.from_row(row) for row in found]

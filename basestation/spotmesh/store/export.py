@@ -1,4 +1,4 @@
-"""Readings and alarms as CSV or GeoJSON. An export of readings replays to the alarms that the station gave."""
+"""Readings and alarms as CSV or GeoJSON. An export of readings replays to the station's own alarms."""
 
 import io
 import json

@@ -12,7 +12,7 @@ from spotmesh.store.rows import Rows, join
 def repeated(
     rows: Rows, newest: NDArray[np.int64], tail: Rows, database: sqlite3.Connection
 ) -> NDArray[np.bool_]:
-    """Which rows have the series, time and value of a known or an earlier one. `newest` is a time per series."""
+    """Which rows have the series, time and value of a known or an earlier one. `newest` is by series."""
     suspects = rows[rows["time"] <= newest[rows["series"]]]
     both = join([*_known_near(suspects, len(newest), tail, database), np.ascontiguousarray(rows)])
     # The sort is stable, so of equal readings the known one, or else the first, leads.

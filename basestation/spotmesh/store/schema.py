@@ -30,7 +30,8 @@ MIGRATIONS = (
     """
     CREATE TABLE steps (
         id INTEGER PRIMARY KEY, channel TEXT NOT NULL, end REAL NOT NULL,
-        median REAL, lowest REAL, highest REAL, top_score REAL, reporting INTEGER NOT NULL, UNIQUE (channel, end)
+        median REAL, lowest REAL, highest REAL, top_score REAL, reporting INTEGER NOT NULL,
+        UNIQUE (channel, end)
     );
     -- Apart from `steps`, so that a year's timeline reads no blobs.
     CREATE TABLE step_sites (step INTEGER PRIMARY KEY, data BLOB NOT NULL);
@@ -41,12 +42,18 @@ MIGRATIONS = (
     );
     CREATE INDEX alarms_by_opened ON alarms (opened);
     CREATE INDEX alarms_by_cleared ON alarms (cleared);
-    CREATE TABLE revisions (id TEXT NOT NULL, updated REAL NOT NULL, alarm BLOB NOT NULL, UNIQUE (id, updated));
-    CREATE TABLE audit (time REAL NOT NULL, alarm TEXT, who TEXT NOT NULL, action TEXT NOT NULL, text TEXT NOT NULL);
+    CREATE TABLE revisions (
+        id TEXT NOT NULL, updated REAL NOT NULL, alarm BLOB NOT NULL, UNIQUE (id, updated)
+    );
+    CREATE TABLE audit (
+        time REAL NOT NULL, alarm TEXT, who TEXT NOT NULL, action TEXT NOT NULL, text TEXT NOT NULL
+    );
     CREATE INDEX audit_by_alarm ON audit (alarm);
 
     -- Small JSON records that the station holds in memory: silences, unsent notices, nodes, waiting sites.
-    CREATE TABLE records (kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID;
+    CREATE TABLE records (
+        kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (kind, key)
+    ) WITHOUT ROWID;
     -- Which of each node's sequence numbers are stored.
     CREATE TABLE seen (node INTEGER PRIMARY KEY, seen BLOB NOT NULL);
     CREATE TABLE checkpoint (id INTEGER PRIMARY KEY CHECK (id = 1), fed REAL NOT NULL, state BLOB NOT NULL);
@@ -94,7 +101,7 @@ def version(database: sqlite3.Connection) -> int:
 def _refuse_newer(database: sqlite3.Connection, path: Path | None) -> None:
     if (found := version(database)) > len(MIGRATIONS):
         raise InputError(
-            f"a newer spotmesh wrote this database (schema {found}; this release reads up to {len(MIGRATIONS)}): "
+            f"a newer spotmesh wrote this database (schema {found}; we read up to {len(MIGRATIONS)}): "
             "upgrade spotmesh, or restore a backup",
             path,
         )

@@ -1,4 +1,4 @@
-"""The one writer. Changes wait in memory until a commit takes them all, or fails and keeps them for the next."""
+"""The one writer. Changes wait in memory until a commit takes them all. A failed one keeps them."""
 
 import json
 import sqlite3

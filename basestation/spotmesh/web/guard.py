@@ -110,7 +110,7 @@ class Guard:
 
     def _misdirected(self, request: Request) -> Response | None:
         host, public = request.headers.get("host", "").lower(), self._access.public
-        # Another site can point its own name at this machine. Where reading needs sign-in, that gains it nothing.
+        # Another site can point its own name at this machine. Behind sign-in, that gains it nothing.
         if self._access.private and not is_loopback(_name_in(host)):
             return refusal(400, "this station is not known by that name: set public_url under [http]")
         if request.method in ("GET", "HEAD"):
