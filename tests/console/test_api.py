@@ -79,6 +79,7 @@ def test_bad_calls_are_refused_with_the_cause(api, hotspot):
         (api.post("alarms/nothing/acknowledge"), 404, "no alarm"),
         (api.get("alarms?stat=open"), 400, "stat"),
         (api.get("alarms?from=yesterday"), 400, "from"),
+        (api.get("timeline?channel=pm25&to=9999-12-31T23:59-10:00"), 400, "year"),
         (api.get("timeline"), 400, "channel"),
         (api.get("timeline?channel=pm25&points=99999999"), 400, "20000"),
         (api.get("timeline?channel=pm25&from=2026-02-02&to=2026-01-01"), 400, "after"),
@@ -156,6 +157,14 @@ def test_the_periodic_view_follows_the_local_clock_across_daylight_saving(api, t
     }
     assert cells == {(6, 7): 15, (5, 0): 60}
     assert [cell and cell["mean"] for cell in found["months"][9:]] == [10, 40, None]
+
+
+def test_alarms_are_still_served_when_the_database_cannot_be_read(api, town, hotspot, tmp_path):
+    town.station.archive.path = tmp_path / "spoilt.db"
+    town.station.archive.path.write_bytes(b"not a database" * 400)
+    assert "spotmesh doctor" in api.get("map?channel=pm25").json()["error"]
+    assert get(api, "status")["sites"] == 49
+    assert get(api, "alarms")[0]["id"] == get(api, f"alarms/{hotspot.id}")["id"] == hotspot.id
 
 
 def test_the_stream_tells_of_a_change(api, town, hotspot):

@@ -26,6 +26,7 @@ def test_the_demos_alarm_appears_is_opened_and_is_acknowledged(demo_url, visit):
     page = visit(demo_url)
     page.get_by_role("link", name=re.compile("^Hotspot of pm25")).first.click(timeout=240_000)
     expect(page.locator("h1")).to_contain_text("Hotspot of pm25")
+    page.get_by_text("Readings at each site").scroll_into_view_if_needed()
     expect(page.locator(".site-charts .scatterlayer path").first).to_be_attached()
     page.get_by_role("button", name="Acknowledge").click()
     expect(page.locator(".log")).to_contain_text("Acknowledged by console")

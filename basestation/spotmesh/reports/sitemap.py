@@ -58,7 +58,7 @@ def site_map(
     points = _unwrapped(network.coordinates, network)
     stretch = 1 / np.cos(np.radians(np.nanmean(points[:, 1]))) if network.geographic and len(points) else 1.0
     size = float(np.clip(220 / np.sqrt(len(points) + 1), 3, 13))
-    names = dict.fromkeys(item.name for item in (*groups, *paths))
+    names = dict.fromkeys([group.name for group in groups] + [path.name for path in paths])
     colours = dict(zip(names, cycle(COLOURS)))
     figure = go.Figure()
     if (pairs := network.edges if edges is None else edges) is not None:

@@ -18,6 +18,8 @@ from spotmesh.web.console.presence import Presence, detector_status
 from spotmesh.web.console.status import channel_names
 
 MOST_REVISIONS = 60
+MOST_EVIDENCE = 20_000
+"""Fewer revisions are read of an alarm that involves thousands of sites."""
 MOST_RELATED = 10
 STEPS_OF_CONTEXT = 48
 
@@ -36,7 +38,7 @@ def dossier(station: Station, asked: Named) -> Json:
     priorities = (priority for other, priority in ranked_open(station) if other.alarm.id == alarm.id)
     return describe(station, case) | {
         "priority": next(priorities, None),
-        "channels": [alarm.channel] if alarm.channel else channel_names(station.settings, Presence(station)),
+        "channels": _channels(station, alarm),
         "period": _period(station, alarm),
         "peak": {"time": iso(peak.updated)} | _only(peak, "summary", "strength", "recurrence", "evidence"),
         "related": [other.as_json() for other in related[:MOST_RELATED]],
@@ -52,11 +54,20 @@ def _only(alarm: Alarm, *keys: str) -> Json:
     return {key: whole[key] for key in keys}
 
 
+def _channels(station: Station, alarm: Alarm) -> list[str]:
+    """Those whose readings show it. A derived channel has none of its own, and is named after its source."""
+    names = channel_names(station.settings, Presence(station))
+    if alarm.channel in names:
+        return [alarm.channel]
+    return [name for name in names if (alarm.channel or "").startswith(f"{name} ")] or names
+
+
 def _course(station: Station, alarm: Alarm) -> list[Alarm]:
     """Its whole life thinned, and its last revisions in full, since they give its heading."""
-    revisions = lately(station, alarm, WINDOW)
+    affordable = max(MOST_EVIDENCE // (len(alarm.evidence) + 1), 3)
+    revisions = lately(station, alarm, min(WINDOW, affordable))
     with suppress(InputError):
-        earlier = spread_revisions(station.archive, alarm, MOST_REVISIONS)
+        earlier = spread_revisions(station.archive, alarm, min(MOST_REVISIONS, affordable))
         return [*(old for old in earlier if old.updated < revisions[0].updated), *revisions]
     return revisions
 

@@ -26,6 +26,8 @@ class NotFound(InputError):
 
 def _seconds(text: str) -> float:
     moment = datetime.fromisoformat(text)
+    if not 1 < moment.year < 9999:
+        raise ValueError("the year is out of range")
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 

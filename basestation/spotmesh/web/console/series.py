@@ -99,9 +99,11 @@ def _local(time: Column, zone: ZoneInfo) -> NDArray[np.int64]:
     """What a clock in the zone read at each time, in seconds. The times are in order."""
     quarter = time.astype(np.int64) // QUARTER_HOUR
     firsts = np.flatnonzero(np.diff(quarter, prepend=-(2**62)))
-    moments = (datetime.fromtimestamp(first, zone) for first in time[firsts].tolist())
-    offsets = np.array([(moment.utcoffset() or UTC.utcoffset(None)).total_seconds() for moment in moments])
-    return (time + np.repeat(offsets, np.diff(firsts, append=len(time)))).astype(np.int64)
+    offsets = [
+        datetime.fromtimestamp(first, zone).replace(tzinfo=UTC).timestamp() - first
+        for first in (quarter[firsts] * QUARTER_HOUR).tolist()
+    ]
+    return np.asarray(time + np.repeat(offsets, np.diff(firsts, append=len(time))), np.int64)
 
 
 def _means(cell: NDArray[np.int64], cells: int, time: Column, value: Column) -> list[Json | None]:

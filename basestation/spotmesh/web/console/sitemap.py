@@ -107,7 +107,7 @@ def _add_unscored(table: Table, sites: Network, channel: str, present: Presence)
 def _peaks(station: Station, sites: Network, channel: str, start: float, end: float) -> Table:
     """Each site where it was furthest from normal."""
     ends = most_unusual_steps(station.archive, channel, start, end, steps_worth_reading(len(sites.sites)))
-    steps = [step for time in ends if (step := station.archive.step_at(channel, time))]
+    steps = list(filter(None, (station.archive.step_at(channel, time) for time in ends)))
     table = np.full((len(_FIELDS), len(sites.sites)), np.nan)
     for step in _tables(steps, sites):
         further = np.nan_to_num(np.abs(step[_SCORE]), nan=-1) >= np.nan_to_num(np.abs(table[_SCORE]), nan=-1)

@@ -22,6 +22,7 @@ const PATHS = {
   back: "M15 5l-7 7 7 7",
   play: "M7 4v16l13-8z",
   pause: "M8 5v14M16 5v14",
+  leave: "M10 4H5v16h5M10 12h11M17 8l4 4-4 4",
   fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
 };
 

@@ -4,6 +4,7 @@ import { empty } from "./alarm-parts.js";
 import { Refusal, Unreachable } from "./api.js";
 import { toast } from "./dialog.js";
 import { byId, h } from "./dom.js";
+import { capital } from "./format.js";
 import { icon } from "./icons.js";
 import { AlarmPage } from "./pages/alarm.js";
 import { AlarmsPage } from "./pages/alarms.js";
@@ -11,7 +12,7 @@ import { DetectorPage } from "./pages/detector.js";
 import { FleetPage } from "./pages/fleet.js";
 import { OverviewPage } from "./pages/overview.js";
 import { current, link } from "./route.js";
-import { oneAtATime } from "./pace.js";
+import { oneAtATime, pause } from "./pace.js";
 import { drawShell } from "./shell.js";
 import { follow, load, station } from "./station.js";
 import { switchTheme } from "./theme.js";
@@ -30,30 +31,35 @@ function open(name, page) {
   byId("page").replaceChildren(page.element);
   if (shown.page) byId("page").focus({ preventScroll: true });
   scrollTo(0, 0);
-  shown = { name, page };
+  // One draw at a time, so that an old answer cannot arrive after a new one.
+  shown = { name, page, draw: oneAtATime(() => page.element.isConnected && page.draw(current().view)) };
 }
 
 async function drawPage() {
-  const { page, id, view } = current();
+  const { page, id } = current();
   const name = `${page}/${id}`;
+  const Page = page === "alarms" && id ? AlarmPage : (PAGES.get(page) ?? OverviewPage);
   drawShell();
   if (!station.status) return;
-  if (shown.name !== name)
-    open(name, page === "alarms" && id ? new AlarmPage(id) : new (PAGES.get(page) ?? OverviewPage)());
-  try {
-    await shown.page.draw(view);
-  } catch (error) {
-    if (shown.name !== name) return;
-    if (!(error instanceof Refusal) || page === "") throw error; // the overview's alarms must stay in sight
+  if (shown.name !== name) open(name, new Page(id));
+  await shown.draw().catch((error) => {
+    // After any other refusal the page stays: alarms are still shown when the database cannot be read.
+    if (error.status !== 404) throw error;
+    if (shown.name === name) open(name, new MissingPage(error));
+  });
+}
+
+class MissingPage {
+  constructor({ message }) {
     const home = h("a", { href: link("") }, "Go to the overview");
-    open(null, {
-      element: h(
-        "section.card",
-        {},
-        empty("warning", "This view cannot be shown", `${error.message} `, home),
-      ),
-    });
+    this.element = h(
+      "section.card",
+      {},
+      empty("warning", "This cannot be shown", `${capital(message)}. `, home),
+    );
   }
+
+  draw() {}
 }
 
 /** What goes wrong in the background. A lost station is left to the banner. */
@@ -63,6 +69,7 @@ function report(event) {
 }
 
 const refresh = oneAtATime(async () => {
+  const began = performance.now();
   try {
     await load();
   } catch (error) {
@@ -71,9 +78,11 @@ const refresh = oneAtATime(async () => {
     return drawShell();
   }
   await drawPage();
+  await pause(Math.min(performance.now() - began, 2000)); // a watched station must have time for its own work
 });
 
 byId("theme").append(icon("theme"));
+byId("sign-out").append(icon("leave"));
 byId("theme").onclick = switchTheme;
 addEventListener("theme", drawPage);
 addEventListener("hashchange", drawPage);

@@ -40,3 +40,5 @@ export class Recent {
     return answer;
   }
 }
+
+export const pause = (span) => new Promise((resume) => setTimeout(resume, span));

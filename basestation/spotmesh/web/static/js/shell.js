@@ -4,7 +4,7 @@ import { byId, h, show } from "./dom.js";
 import { clock, count, dateTime, duration } from "./format.js";
 import { icon } from "./icons.js";
 import { current, link } from "./route.js";
-import { ago, station } from "./station.js";
+import { ago, outOfDate, station } from "./station.js";
 
 const TABS = [
   ["", "Overview", "map"],
@@ -18,8 +18,9 @@ export function drawShell() {
   const waking = open.filter(({ state, severity }) => state === "open" && severity !== "info").length;
   const name = status?.title || "spotmesh";
   document.title = `${lost ? "NO CONTACT · " : waking ? `(${waking}) ` : ""}${name}`;
-  document.body.classList.toggle("lost", lost);
+  document.body.classList.toggle("old", outOfDate());
   document.body.classList.toggle("replay", status?.replay ?? false);
+  byId("sign-out").hidden = !station.signedIn;
   show(byId("title"), name);
   show(
     byId("nav"),
@@ -38,7 +39,7 @@ function tabLink([page, label, symbol], badges) {
 function state() {
   const { status, lost, now } = station;
   if (lost) return h("span.pill.solid.critical", {}, "No contact");
-  if (!status) return h("span.pill", {}, "Connecting");
+  if (!status || outOfDate()) return h("span.pill", {}, "Connecting");
   if (status.replay) return h("span.pill.accent", {}, "Replay");
   const pill = status.stale
     ? h("span.pill.solid.warning", {}, "No data")

@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { duration, ms } from "./format.js";
 
 const LOST_AFTER = 8e3; // the station speaks every second
+const WORRY_AFTER = 3e3;
 const QUIET_REFRESH = 10e3;
 
 export const station = {
@@ -17,9 +18,13 @@ export const station = {
   /** When we last heard from it, by this device's clock. */
   heard: Date.now(),
   lost: false,
+  signedIn: false,
   /** How many changes have been made from this page. */
   changes: 0,
 };
+
+/** True also in the moment between waking a phone and the station's answer. */
+export const outOfDate = () => station.lost || Date.now() - station.heard > LOST_AFTER;
 
 export const siteName = (site) => station.network.names[site] ?? site;
 export const channelOf = (name) => station.status.channels.find((channel) => channel.name === name);
@@ -33,19 +38,31 @@ export function positionOf(site) {
 }
 
 export async function load() {
-  const [status, open] = await Promise.all([get("status"), get("alarms", { state: "open" })]);
+  const [status, open, session] = await Promise.all([
+    get("status"),
+    get("alarms", { state: "open" }),
+    get("session"),
+  ]);
   if (status.network !== station.status?.network) {
     const network = await get("network");
     const index = new Map(network.sites.map((site, row) => [site, row]));
     station.network = { ...network, index, names: Object.assign(Object.create(null), network.names) };
   }
-  Object.assign(station, { status, open, now: ms(status.now), heard: Date.now(), lost: false });
+  Object.assign(station, {
+    status,
+    open,
+    signedIn: session.signed_in,
+    now: ms(status.now),
+    heard: Date.now(),
+    lost: false,
+  });
 }
 
 /** Call `changed` when the station has news, and `ticked` every second. */
 export function follow(changed, ticked) {
   let stream;
   let asked = Date.now();
+  let opened = Date.now();
 
   function refresh() {
     asked = Date.now();
@@ -65,15 +82,22 @@ export function follow(changed, ticked) {
   }
 
   function tick() {
-    if (!document.hidden && Date.now() - station.heard > LOST_AFTER) station.lost = true;
-    if (Date.now() - asked > QUIET_REFRESH && (station.lost || !station.status?.replay)) {
-      if (station.lost) listen();
+    const worried = !document.hidden && Date.now() - station.heard > WORRY_AFTER;
+    if (!document.hidden && outOfDate() && Date.now() - opened > WORRY_AFTER) station.lost = true;
+    if (worried && Date.now() - asked > WORRY_AFTER) {
+      listen();
       refresh();
+    } else if (Date.now() - asked > QUIET_REFRESH && !station.status?.replay) {
+      refresh(); // time alone can make a site stale
     }
     ticked();
   }
 
-  document.addEventListener("visibilitychange", () => (listen(), tick()));
+  document.addEventListener("visibilitychange", () => {
+    opened = Date.now();
+    listen();
+    tick();
+  });
   listen();
   setInterval(tick, 1000);
 }

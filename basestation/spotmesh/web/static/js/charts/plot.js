@@ -1,13 +1,16 @@
-// Time charts, drawn by plotly. Its script is large, so it loads only once the text and the map are up.
+// Time charts, drawn by plotly. Its script is large, so it loads only once a chart comes into sight.
 
 import { Unreachable } from "../api.js";
 import { h } from "../dom.js";
 import { ms } from "../format.js";
+import { oneAtATime } from "../pace.js";
 import { colour } from "../theme.js";
 
 /** Pixels beside the plot. charts.css lines the alarm lanes and the slider up with them. */
 const MARGIN = { l: 48, r: 12, t: 6, b: 36 };
 const DRAGS = matchMedia("(pointer: fine)").matches; // on a touch screen a drag has to scroll the page
+const NEARLY_IN_SIGHT = { rootMargin: "100px" };
+const CONFIG = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
 
 let loading;
 
@@ -17,7 +20,7 @@ function plotly() {
       loading = null;
       reject(new Unreachable());
     };
-    setTimeout(() => document.head.append(h("script", { src: "vendor/plotly.js", onload, onerror })), 30);
+    document.head.append(h("script", { src: "vendor/plotly.js", onload, onerror }));
   });
   return loading;
 }
@@ -40,22 +43,30 @@ export class Plot {
   /** `zoomed(from, to)` hears of a drag across the chart, and `clicked(time)` of a click on it. */
   constructor({ zoomed, clicked } = {}) {
     Object.assign(this, { zoomed, clicked });
+    this.sighting = new IntersectionObserver((entries) => {
+      this.inSight = entries.at(-1).isIntersecting;
+      this.render();
+    }, NEARLY_IN_SIGHT);
+    this.sighting.observe(this.element);
   }
 
-  async draw({ traces, shapes = [], annotations = [], range, label }) {
-    this.element.setAttribute("aria-label", label);
+  /** Show a chart, as soon as anyone can see it. */
+  draw(chart) {
+    this.element.setAttribute("aria-label", chart.label);
+    this.waiting = chart;
+    this.render();
+  }
+
+  render = oneAtATime(async () => {
+    if (!this.inSight || !this.waiting) return;
     await plotly();
     if (!this.element.isConnected || this.element.matches(":active")) return; // a redraw would end the drag
-    const layout = { ...this.layout(range), shapes, annotations };
-    await Plotly.react(this.element, traces, layout, {
-      displayModeBar: false,
-      responsive: true,
-      showTips: false,
-      doubleClick: false,
-    });
+    const { traces, shapes, annotations, range } = this.waiting;
+    this.waiting = null;
+    await Plotly.react(this.element, traces, { ...this.layout(range), shapes, annotations }, CONFIG);
     if (!this.drawn) this.listen();
     this.drawn = true;
-  }
+  });
 
   layout(range) {
     const axis = { gridcolor: colour("grid"), zeroline: false, linecolor: colour("line"), automargin: false };
@@ -88,6 +99,7 @@ export class Plot {
   }
 
   remove() {
+    this.sighting.disconnect();
     if (this.drawn) Plotly.purge(this.element);
   }
 }

@@ -4,6 +4,7 @@ import { alarmLink, headline } from "../alarm-parts.js";
 import { h, show } from "../dom.js";
 import { dateTime, iso, ms } from "../format.js";
 import { icon } from "../icons.js";
+import { pause } from "../pace.js";
 import { select } from "../route.js";
 import { siteName, station } from "../station.js";
 import { Plot } from "./plot.js";
@@ -58,7 +59,7 @@ export class Timeline {
     );
     show(this.lanes, this.bars(alarms));
     this.point(this.at);
-    return this.plot.draw(readingsChart(timeline, channel, { label }));
+    this.plot.draw(readingsChart(timeline, channel, { label }));
   }
 
   share(time) {
@@ -124,10 +125,7 @@ export class Timeline {
       time < to && this.playing === run;
       time += stride
     ) {
-      await Promise.all([
-        this.seek(iso(Math.round(time))),
-        new Promise((done) => setTimeout(done, FRAME_TIME)),
-      ]);
+      await Promise.all([this.seek(iso(Math.round(time))), pause(FRAME_TIME)]);
     }
     if (this.playing !== run) return;
     this.setPlaying(false);

@@ -11,8 +11,7 @@ export function addBackdrop(map, projection, { tiles, attribution, floor_plan, l
     L.tileLayer(tiles, { ...options, maxNativeZoom: 19, maxZoom: map.getMaxZoom() }).addTo(map);
   }
   if (floor_plan) {
-    const corners = [floor_plan.slice(0, 2), floor_plan.slice(2)].map((corner) => projection.latLng(corner));
-    L.imageOverlay("api/floor-plan", corners, { alt: "Floor plan", className: "floor-plan" })
+    L.imageOverlay("api/floor-plan", projection.plan, { alt: "Floor plan", className: "floor-plan" })
       .on("error", () => toast("The floor plan could not be read. Check console.floor_plan.", "warning"))
       .addTo(map);
   }

@@ -1,12 +1,15 @@
 // Between the sites' own coordinates (lon, lat or x, y) and Leaflet's.
 
+const CONTROLS = 24; // pixels that keep sites from under the buttons
+
 export class Projection {
-  constructor({ geographic, x, y, edges }) {
+  constructor({ geographic, x, y, edges, backdrop: { floor_plan: plan } }) {
     this.geographic = geographic;
     this.crs = geographic ? L.CRS.EPSG3857 : L.CRS.Simple;
     const placed = x.filter((value) => value != null);
     // A network across the 180th meridian stays in one piece.
     this.wraps = geographic && placed.some((lon) => lon > 90) && placed.every((lon) => Math.abs(lon) > 60);
+    this.plan = plan ? [plan.slice(0, 2), plan.slice(2)].map((corner) => this.latLng(corner)) : [];
     this.places = x.map((value, site) => (value == null ? null : this.latLng([value, y[site]])));
     /** Pixels at zoom 0. Those at any other zoom are a multiple, which keeps 10,000 sites quick. */
     this.points = this.places.map((place) => (place ? this.crs.latLngToPoint(place, 0) : L.point(0, 0)));
@@ -20,6 +23,23 @@ export class Projection {
 
   length([a, b]) {
     return this.points[a].distanceTo(this.points[b]);
+  }
+
+  /** Arguments for fitBounds that show the sites at `rows`, or else all, and some other positions. */
+  view(rows, positions) {
+    const chosen = rows.map((row) => this.places[row]).filter(Boolean);
+    const shown = chosen.length ? chosen : [...this.places.filter(Boolean), ...this.plan];
+    if (!shown.length) return null;
+    const bounds = L.latLngBounds([...shown, ...positions.map((position) => this.latLng(position))]);
+    const margin = chosen.length ? 60 : 34;
+    const options = {
+      paddingTopLeft: [margin, margin],
+      paddingBottomRight: [margin + CONTROLS, margin],
+      animate: false,
+    };
+    // Never so close that a site's neighbours are out of sight.
+    const maxZoom = this.spacing ? Math.log2(90 / this.spacing) : this.geographic ? 15 : 0;
+    return { bounds, options: chosen.length || shown.length < 2 ? { ...options, maxZoom } : options };
   }
 
   /** Where everything falls in the map's present view. */

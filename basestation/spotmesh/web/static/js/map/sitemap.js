@@ -32,16 +32,8 @@ export class SiteMap {
     if (this.network !== station.network) this.adopt(station.network);
     this.hotspots = (scene.hotspots ?? []).map((hotspot) => this.outline(hotspot));
     this.pins.clearLayers();
-    for (const { position, label, title } of scene.pins ?? []) {
-      const marker = L.divIcon({
-        className: "pin",
-        html: h("span", {}, label),
-        iconSize: [22, 22],
-        iconAnchor: [11, 28],
-      });
-      L.marker(this.projection.latLng(position), { icon: marker, title, keyboard: false }).addTo(this.pins);
-    }
-    if (!this.steered) this.fit(scene.focus);
+    for (const pin of scene.pins ?? []) marker(this.projection, pin).addTo(this.pins);
+    if (!this.steered) this.fit(scene);
     this.paint();
   }
 
@@ -54,7 +46,14 @@ export class SiteMap {
   create() {
     const { crs, geographic } = this.projection;
     const zooms = geographic ? { minZoom: 1, maxZoom: 22 } : { minZoom: -20, maxZoom: 14 };
-    const map = L.map(this.element, { crs, ...zooms, zoomSnap: 0, zoomAnimation: false, zoomControl: false });
+    const map = L.map(this.element, {
+      crs,
+      ...zooms,
+      zoomSnap: 0,
+      zoomAnimation: false,
+      zoomControl: false,
+      trackResize: false,
+    });
     const [x, y, zoom] = (this.view ?? "").split(",").map(Number);
     this.steered = [x, y, zoom].every(Number.isFinite);
     this.map = map.setView(this.steered ? [y, x] : [0, 0], this.steered ? zoom : 1);
@@ -64,6 +63,7 @@ export class SiteMap {
     this.element.append(this.tip);
     this.addControls();
     addBackdrop(map, this.projection, this.network.backdrop);
+    map.on("movestart", () => (this.steered ||= !this.fitting));
     map.on("move", () => this.fitting || this.paintSoon());
     map.on("moveend", () => this.fitting || this.steer());
     map.on("mousemove mouseout", (event) => this.hover(event));
@@ -77,7 +77,7 @@ export class SiteMap {
     L.control.scale({ imperial: false }).addTo(this.map);
     const onclick = (event) => {
       event.stopPropagation();
-      this.steered = false;
+      Object.assign(this, { steered: false, fitted: null });
       this.moved(null);
       this.draw(this.scene);
     };
@@ -96,26 +96,17 @@ export class SiteMap {
     this.fitting = false;
   }
 
-  fit(sites) {
-    const { places, geographic } = this.projection;
-    const chosen = (sites ?? []).map((site) => places[this.network.index.get(site)]).filter(Boolean);
-    const all = places.filter(Boolean);
-    if (!all.length) return;
-    const extras = [...(this.scene.track ?? []), ...(this.scene.pins ?? []).map((pin) => pin.position)];
-    const bounds = L.latLngBounds([
-      ...(chosen.length ? chosen : all),
-      ...extras.map((at) => this.projection.latLng(at)),
-    ]);
-    // Never so close that a site's neighbours are out of sight.
-    const maxZoom = this.projection.spacing ? Math.log2(90 / this.projection.spacing) : geographic ? 15 : 0;
-    const margin = chosen.length ? 70 : 36;
-    const limits = chosen.length || all.length < 3 ? { maxZoom } : {};
-    this.quietly(() => this.map.fitBounds(bounds, { padding: [margin, margin], animate: false, ...limits }));
+  fit({ focus = [], track = [], pins = [] }) {
+    const chosen = focus.map((site) => this.network.index.get(site));
+    const view = this.projection.view(chosen, [...track, ...pins.map(({ position }) => position)]);
+    // Fitting loads every tile again, so it is done only when there is something new to fit.
+    const wanted = JSON.stringify([view, this.map.getSize()]);
+    if (view && wanted !== this.fitted) this.quietly(() => this.map.fitBounds(view.bounds, view.options));
+    this.fitted = wanted;
   }
 
   steer() {
     const { lng, lat } = this.map.getCenter();
-    this.steered = true;
     this.moved(`${+lng.toFixed(5)},${+lat.toFixed(5)},${+this.map.getZoom().toFixed(2)}`);
   }
 
@@ -163,7 +154,7 @@ export class SiteMap {
     if (scene.routes || !network.derived_edges)
       paint.paintEdges(pen, frame, scene.routes ?? network.edges, "route");
     else if (frame.gap > 9) paint.paintEdges(pen, frame, network.edges, "edge");
-    paint.paintGrid(pen, frame, ...this.projection.grid(map));
+    if (frame.visible.length || this.steered) paint.paintGrid(pen, frame, ...this.projection.grid(map));
     pen.globalCompositeOperation = "source-over";
     paint.paintSites(pen, frame, scene.levels);
     const selected = network.index.get(scene.selected);
@@ -209,6 +200,16 @@ export class SiteMap {
     cancelAnimationFrame(this.pending);
     this.resizing?.disconnect();
     this.map?.remove();
-    this.map = null;
+    this.map = this.fitted = null;
   }
+}
+
+function marker(projection, { position, label, title, tone }) {
+  const look = {
+    className: `pin ${tone}`,
+    html: h("span", {}, label),
+    iconSize: [22, 22],
+    iconAnchor: [11, 28],
+  };
+  return L.marker(projection.latLng(position), { icon: L.divIcon(look), title, keyboard: false });
 }

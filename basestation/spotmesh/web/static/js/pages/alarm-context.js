@@ -86,7 +86,7 @@ export function nextPlaces({ places }) {
     h(
       "li",
       {},
-      h("span.pin", {}, h("span", {}, index + 1)),
+      h("span.pin.accent", {}, h("span", {}, index + 1)),
       h("div", {}, place(position, station.network.geographic), h("div.muted", {}, capital(reason))),
     );
   return places.length > 0 && card("Where to sample next", h("ol.checks", {}, places.map(entry)));

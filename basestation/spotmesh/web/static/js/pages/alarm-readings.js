@@ -79,7 +79,7 @@ export class SiteReadings {
       const timeline = await recent.get(alarm.cleared, () =>
         get("timeline", { site, channel: channel.name, ...alarm.period, points: 400 }),
       );
-      await plot.draw(readingsChart(timeline, channel, { label: siteName(site), spans: [alarm] }));
+      plot.draw(readingsChart(timeline, channel, { label: siteName(site), spans: [alarm] }));
     }
   });
 

@@ -8,12 +8,14 @@ import { icon } from "../icons.js";
 import { describeSite, legend, levelsOf } from "../map/legend.js";
 import { SiteMap } from "../map/sitemap.js";
 import { link, select } from "../route.js";
-import { station, unitOf } from "../station.js";
+import { positionOf, station, unitOf } from "../station.js";
 import { keyEntry } from "../widgets.js";
 import { actions, history, noteForm } from "./alarm-actions.js";
 import { agreement, movement, nextPlaces, priority } from "./alarm-context.js";
 import { facts } from "./alarm-facts.js";
 import { SiteReadings } from "./alarm-readings.js";
+
+const PINS = { accent: "Sample next", info: "Likely source" };
 
 export class AlarmPage {
   top = h("section.card.verdict");
@@ -75,45 +77,47 @@ export class AlarmPage {
   }
 
   async drawMap(alarm, selected) {
-    const { cleared, peak, severity, evidence, track, places } = alarm;
-    const snapshot = await get("map", { channel: alarm.channels[0], at: cleared && peak.time });
+    const { channel, channels, opened, cleared, peak, period } = alarm;
+    const snapshot = await get("map", { channel: channel ?? channels[0], at: cleared && peak.time });
     if (!this.element.isConnected || snapshot.value.length !== station.network.sites.length) return;
-    const levels = levelsOf((this.snapshot = snapshot));
-    const path =
-      track?.heading == null ? [] : smoothed(track.path.map(({ centre }) => centre).filter(Boolean));
-    this.map.draw({
-      levels,
-      selected,
-      hotspots: [
-        {
-          severity,
-          membership: Object.fromEntries(evidence.map(({ site, membership }) => [site, membership])),
-        },
-      ],
-      focus: sitesOf(alarm),
-      track: path,
-      pins: places.map(({ position, reason }, index) => ({ position, label: index + 1, title: reason })),
-    });
-    const view = { channel: snapshot.channel, ...alarm.period, at: alarm.opened };
-    show(
-      this.mapHead,
-      h("h2", {}, cleared ? `At its strongest, ${dateTime(peak.time)}` : "Where"),
-      h("a", { href: link("", view) }, "Play it back"),
+    const scene = { ...sceneOf(alarm), levels: levelsOf((this.snapshot = snapshot)), selected };
+    const playback = h(
+      "a",
+      { href: link("", { channel: channels[0], ...period, at: opened }) },
+      "Play it back",
     );
-    show(
-      this.mapKey,
-      legend(
-        levels,
-        path.length > 1 && keyEntry("line", "text", "Its path"),
-        places.length > 0 && keyEntry("sample", "accent", "Sample next"),
-      ),
+    show(this.mapHead, h("h2", {}, cleared ? `At its strongest, ${dateTime(peak.time)}` : "Where"), playback);
+    const path = scene.track.length > 1 && keyEntry("line", "text", "Its path");
+    const pins = [...new Set(scene.pins.map(({ tone }) => tone))].map((tone) =>
+      keyEntry("sample", tone, PINS[tone]),
     );
+    show(this.mapKey, legend(scene.levels, path, pins));
+    this.map.draw(scene);
   }
 
   remove() {
     this.map.remove();
     this.readings.remove();
   }
+}
+
+function sceneOf(alarm) {
+  const { severity, evidence, track, places } = alarm;
+  const membership = Object.fromEntries(evidence.map(({ site, membership }) => [site, membership]));
+  const moved = track && (track.heading != null || track.type !== "stationary");
+  const pins = places.map(({ position, reason }, index) => ({
+    position,
+    label: index + 1,
+    title: reason,
+    tone: "accent",
+  }));
+  const source = track?.source && positionOf(track.source);
+  return {
+    hotspots: [{ severity, membership }],
+    focus: sitesOf(alarm),
+    track: moved ? smoothed(track.path.map(({ centre }) => centre).filter(Boolean)) : [],
+    pins: source ? [...pins, { position: source, label: "S", title: PINS.info, tone: "info" }] : pins,
+  };
 }
 
 /** A centre jumps whenever a site joins or leaves, and that is no movement. */

@@ -134,11 +134,7 @@ function siteTable(sites, find, limit) {
   const urgency = (site) => 2 * site.quiet + Math.sign(faultsOf(site).length);
   const matching = sites.filter(({ site }) => `${site} ${siteName(site)}`.toLowerCase().includes(find));
   if (!sites.length)
-    return empty(
-      "fleet",
-      "No sites yet",
-      "A site appears above, to be adopted, when its first reading arrives.",
-    );
+    return empty("fleet", "No sites yet", "A site appears here when its first reading arrives.");
   if (!matching.length) return empty("fleet", "No site matches", "Clear the filter to see them all.");
   const has = (key) => sites.some((site) => key in site);
   const columns = {

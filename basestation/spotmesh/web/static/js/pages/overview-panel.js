@@ -67,8 +67,17 @@ function mostUnusual({ channel, value, score, low, high }) {
 }
 
 function allQuiet() {
-  const { stale, heard, sites, reporting, learning, replay, problems } = station.status;
+  const { stale, heard, sites, reporting, learning, replay, problems, waiting } = station.status;
   const code = (text) => h("code", {}, text);
+  if (!heard && waiting) {
+    const adopt = h("a", { href: link("fleet") }, "Adopt them on the Fleet page");
+    return empty(
+      "fleet",
+      "No site is watched yet",
+      `${count(waiting, "unlisted site")} sent readings. `,
+      adopt,
+    );
+  }
   if (!heard) {
     const ways = [
       "Flash a node with ",

@@ -74,8 +74,6 @@ export class OverviewPage {
     });
     if (!this.element.isConnected || snapshot.value.length !== station.network.sites.length) return;
     const levels = levelsOf((this.snapshot = snapshot));
-    this.map.draw({ levels, hotspots: snapshot.hotspots, selected: site });
-    if (site !== this.revealed) this.map.reveal((this.revealed = site));
     const outline = snapshot.hotspots
       .slice(0, 1)
       .map(({ severity }) => keyEntry("outline", severity, "In alarm, shaded by how surely"));
@@ -83,6 +81,8 @@ export class OverviewPage {
     show(this.mapHead, h("h2", {}, "Sites"), caption(this.chosen, snapshot));
     show(this.mapNote, missingPositions());
     this.drawPanel();
+    this.map.draw({ levels, hotspots: snapshot.hotspots, selected: site });
+    if (site !== this.revealed) this.map.reveal((this.revealed = site));
   });
 
   drawCharts = oneAtATime(async () => {
@@ -98,13 +98,12 @@ export class OverviewPage {
     );
     this.past = alarms;
     this.drawPanel();
-    const drawn = this.timeline.draw(timeline, alarms, chosen);
+    this.timeline.draw(timeline, alarms, chosen);
     const range = last && !current().view.last ? {} : { from, to };
     const periodic = await this.recent.periodic.get([question, !range.to], () =>
       get("periodic", { ...subject, ...range, zone }),
     );
     show(this.periodic, periodicView(periodic, channel.unit, [from, to]));
-    await drawn;
   });
 
   drawPanel() {
@@ -133,7 +132,7 @@ function caption({ at, last }, { time }) {
 function missingPositions() {
   const { sites, x } = station.network;
   const unplaced = x.filter((value) => value == null).length;
-  if (!sites.length) return "No sites yet. New ones wait on the Fleet page to be adopted.";
+  if (!sites.length) return "No sites yet. They appear as their readings arrive.";
   return (
     unplaced > 0 && `${count(unplaced, "site")} with no position. Give lat,lon or x,y in the sites file.`
   );
