@@ -45,8 +45,8 @@ def net3(full: bool) -> None:
         theirs = min(python("-m", "benchmarks.chama_peer", NET3, 5, MISS).seconds for _ in range(3))
         figure(f"    against a script that calls Chama ({theirs:.2f} s)", theirs / ours, "times", "2")
     for case in (pipes, nearby) if full else ():
-        table = _as_table(case(600, np.random.default_rng(1)))
-        figure(f"600 by 600, {case.__name__}: gap", 100 * spotmesh.place(table, 20, miss_cost=MISS).gap, "%")
+        table = _as_table(case(400, np.random.default_rng(1)))
+        figure(f"400 by 400, {case.__name__}: gap", 100 * spotmesh.place(table, 20, miss_cost=MISS).gap, "%")
         _against_chama(table, 20, repeats=1)
 
 

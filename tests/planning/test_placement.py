@@ -164,6 +164,7 @@ def test_the_command(cli, tmp_path):
     ("rows", "options", "message"),
     [
         ("s,a,soon\n", {}, "line 2: Impact is 'soon'"),
+        ("s,a,\nt,b,\n", {}, "no row has an impact"),
         ("s,a,1\n,a,1\n", {}, "line 3"),
         ("s,a,1\ns,,1\n", {}, "line 3"),
         ("s,a,1\n", {"miss_cost": None}, "--miss-cost"),

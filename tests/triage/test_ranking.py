@@ -119,6 +119,12 @@ def test_weights_settle_ties_but_never_overturn_agreement():
     assert spotmesh.rank(table, lower_is_worse=["people"]).order[0] == "a"
 
 
+def test_a_column_of_remarks_is_left_out_with_a_note():
+    ranking = spotmesh.rank(pd.DataFrame({"name": ["a", "b"], "remarks": ["seen", None], "cases": [1, 2]}))
+    assert ranking.order == ["b", "a"]
+    assert "'remarks'" in ranking.notes[0]
+
+
 def test_the_command(cli, tmp_path):
     table, page = tmp_path / "hotspots.csv", tmp_path / "rank.html"
     table.write_text("name,cases,risk\n" + "".join(f"{name},{x},{y}\n" for name, (x, y) in EXAMPLE.items()))

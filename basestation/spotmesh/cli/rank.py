@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from spotmesh.cli.options import Decimal, Json, Report, Seed
-from spotmesh.cli.output import print_json, print_table
+from spotmesh.cli.output import print_json, print_table, warn
 from spotmesh.errors import InputError
 
 
@@ -30,6 +30,8 @@ def rank(
 
     weights, hints = dict(map(_weight, weight or ())), Hints.from_options("UTC", None, decimal, None)
     result = ranking.rank(table, weights=weights, lower_is_worse=lower_is_worse or (), seed=seed, hints=hints)
+    for note in result.notes:
+        warn(note)
     if report:
         from spotmesh.triage.pictures import write_ranking
 

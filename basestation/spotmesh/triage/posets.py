@@ -17,7 +17,7 @@ def dominance(indicators: NDArray[np.float64]) -> Order:
 def covers(above: Order) -> Order:
     """The lines of the Hasse diagram: pairs with nothing between them."""
     steps = above.astype(np.float32)
-    return np.logical_and(above, steps @ steps == 0)
+    return np.where(steps @ steps, False, above)
 
 
 def levels(above: Order) -> NDArray[np.int64]:

@@ -1,7 +1,7 @@
 """Order items on several indicators without inventing weights, after Patil and Taillie."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from spotmesh.errors import InputError, suggestion
 from spotmesh.triage.extensions import SAMPLES, count_ranks, sample_ranks
+from spotmesh.triage.indicators import from_mapping, from_table
 from spotmesh.triage.posets import Order, alike, blocks, covers, dominance
 from spotmesh.units import count_of
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
     from spotmesh.files import Hints
 
-MAX_ITEMS = 2000
 MAX_WEIGHT_RATIO = 1000
 EXACT_STATES = 2**16
 """Enough to count any 16 items exactly, and many more where few are incomparable."""
@@ -42,6 +42,7 @@ class Ranking:
     extensions: int
     """How many orders agree with every indicator or, unless `exact`, how many were sampled."""
     exact: bool
+    notes: tuple[str, ...] = ()
 
     @property
     def order(self) -> list[str]:
@@ -112,17 +113,16 @@ def rank(
     A mapping from names to rows does as well; its indicators are called "1", "2" and so on. `weights` says
     how much an indicator matters (1 by default). They never overturn what all indicators agree on.
     """
-    names, indicators, values = (
-        _from_mapping(table) if isinstance(table, Mapping) else _from_table(table, hints)
-    )
+    given = from_mapping(table) if isinstance(table, Mapping) else from_table(table, hints)
+    indicators = given.columns
     for name in (*(weights or {}), *lower_is_worse):
         if name not in indicators:
             raise InputError(f"there is no indicator {name!r}: {suggestion(name, indicators)}")
     importance = np.array([(weights or {}).get(name, 1.0) for name in indicators], np.float64)
     if not 0 < importance.max() <= importance.min() * MAX_WEIGHT_RATIO < np.inf:
         raise InputError(f"weights must be above zero, and within {MAX_WEIGHT_RATIO} times one another")
-    values = values * [-1 if name in lower_is_worse else 1 for name in indicators]
-    return rank_rows(names, values, _urgency(values, importance), seed)
+    values = given.values * [-1 if name in lower_is_worse else 1 for name in indicators]
+    return replace(rank_rows(given.names, values, _urgency(values, importance), seed), notes=given.notes)
 
 
 def rank_rows(
@@ -209,37 +209,3 @@ def _urgency(values: NDArray[np.float64], importance: NDArray[np.float64]) -> ND
         exponent += np.log(weight) * midrank / max(2 * len(values) - 2, 1)
     # Past a millionfold, sums of urgencies would lose the smallest.
     return np.exp(exponent * min(1, 14 / max(exponent.max(), 1))).round(9)
-
-
-def _from_mapping(rows: Mapping[str, ArrayLike]) -> tuple[list[str], list[str], NDArray[np.float64]]:
-    _check_size(len(rows))
-    try:
-        values = np.array(list(rows.values()), np.float64).reshape(len(rows), -1)
-    except (ValueError, TypeError):
-        values = np.empty((0, 0))
-    if not values.size or not np.isfinite(values).all():
-        raise InputError("each name needs a number for every indicator")
-    return [str(name) for name in rows], [str(number + 1) for number in range(values.shape[1])], values
-
-
-def _from_table(
-    source: "str | PathLike[str] | DataFrame", hints: "Hints | None"
-) -> tuple[list[str], list[str], NDArray[np.float64]]:
-    from spotmesh.files import Hints, read_table  # pandas, which the console's ranking does without
-
-    table = read_table(source, hints or Hints())
-    if len(table.columns) < 2:
-        raise table.error("expected a column of names, then a column for each indicator")
-    _check_size(len(table))
-    first, *indicators = table.columns
-    names: dict[str, None] = {}
-    for row, name in enumerate(table.text(first)):
-        if name in names:
-            raise table.error(f"{name!r} names two rows", row)
-        names[name] = None
-    return list(names), indicators, np.column_stack([table.numbers(name) for name in indicators])
-
-
-def _check_size(items: int) -> None:
-    if not 1 <= items <= MAX_ITEMS:
-        raise InputError(f"ranking takes 1 to {MAX_ITEMS:,} items, not {items:,}")

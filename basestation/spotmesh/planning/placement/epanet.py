@@ -56,6 +56,8 @@ def from_epanet(
         raise InputError(
             "a release must be stronger than the threshold, and watched for 5 minutes to 31 days"
         )
+    if not (min(starts) >= 0 and release > 0):
+        raise InputError("a release must begin at hour 0 or later, and last some time")
     model, kinds = _read_model(Path(path)), read_types(types, threshold, hints)
     table = None if sites is None else read_table(sites, hints)
     allowed, junctions = _allowed(model, table), model.junction_name_list

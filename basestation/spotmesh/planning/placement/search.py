@@ -1,5 +1,6 @@
 """Greedy choice, improved by swaps."""
 
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,8 +13,9 @@ _CREDITS = (1.0, 0.6, 0.25, 1e-4)
 
 
 class Search:
-    def __init__(self, benefits: Benefits, limits: Limits) -> None:
-        self.benefits, self.limits = benefits, limits
+    def __init__(self, benefits: Benefits, limits: Limits, deadline: float = np.inf) -> None:
+        """Past the deadline, by `time.monotonic`, it still fills a plan but swaps no more."""
+        self.benefits, self.limits, self.deadline = benefits, limits, deadline
         self._tiny = 1e-11 * float(benefits.most.sum())
         # Under a budget neither the best buy nor the greatest gain is always the right pick, so try both.
         self._thrift = (True, False) if np.isfinite(limits.budget) else (False,)
@@ -48,7 +50,7 @@ class Search:
     def _swapped(self, chosen: list[int], credit: float) -> list[int]:
         """Take out each sensor in turn and spend what that frees, until a whole round brings nothing."""
         value, tried = self.benefits.assess(chosen, credit)[0], 0
-        while tried < len(chosen):
+        while tried < len(chosen) and time.monotonic() < self.deadline:
             out, *rest = chosen
             chosen, tried = [*rest, out], tried + 1
             for thrifty in self._thrift:

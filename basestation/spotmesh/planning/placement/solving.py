@@ -33,7 +33,7 @@ class Solution:
 def solve(benefits: Benefits, limits: Limits, method: Method, seconds: float, grain: float = 0.0) -> Solution:
     """Plans differ by multiples of `grain`, so a bound less than that above one proves it the best."""
     deadline = time.monotonic() + seconds
-    chosen = Search(benefits, limits).best()
+    chosen = Search(benefits, limits, deadline).best()
     slack = max(grain * (1 - 1e-6), 1e-9 * benefits.value(chosen))
     benefits, chosen, bound = _tightened(benefits, limits, chosen, slack, deadline)
     value, most, note = benefits.value(chosen), min(bound.value, float(benefits.most @ benefits.need)), ""
@@ -57,7 +57,7 @@ def _tightened(
 ) -> tuple[Benefits, list[int], Bound]:
     """Lower the bound in rounds, searching again where it points and dropping the sensors it rules out."""
     descent = Descent(benefits, limits, benefits.assess(chosen, 1.0)[1].clip(0, benefits.most))
-    value, in_play, search = benefits.value(chosen), benefits.sensors, Search(benefits, limits)
+    value, in_play, search = benefits.value(chosen), benefits.sensors, Search(benefits, limits, deadline)
     for _ in range(ROUNDS):
         before, known = descent.best.value, value
         descent.run(benefits, value, value + slack, STEPS)
@@ -65,7 +65,7 @@ def _tightened(
             break
         if (possible := descent.best.possible(value)).sum() < in_play / 3:
             benefits, in_play = benefits.only(possible), possible.sum()
-            search = Search(benefits, limits)
+            search = Search(benefits, limits, deadline)
         favoured = np.argsort(-descent.mean_plan)[: np.count_nonzero(descent.mean_plan > 0.2)]
         chosen = max(chosen, search.best(limits.trimmed(favoured.tolist())), key=benefits.value)
         value = benefits.value(chosen)
@@ -82,13 +82,17 @@ def _shaken(
     """Replace a third of the plan at random by sensors that the bound favours, swap, and keep the better."""
     favour, rng = np.where(favour > 0.01, favour, 0), np.random.default_rng(0)
     favour[chosen] = np.maximum(favour[chosen], 0.01)
-    search, best = Search(benefits.only(favour > 0), limits), chosen
+    search, best = Search(benefits.only(favour > 0), limits, deadline), chosen
     for _ in range(SHAKEN_SENSORS // max(len(chosen), 20)):
         if time.monotonic() < deadline:
             kept = rng.permutation(best)[max(len(best) // 3, 2) :].tolist()
             drawn = np.argsort(-favour / rng.exponential(size=len(favour)))[: len(best)].tolist()
             best = max(best, search.best(limits.trimmed(kept + drawn)), key=benefits.value)
-    return chosen if best is chosen else max(best, Search(benefits, limits).best(best), key=benefits.value)
+    return (
+        chosen
+        if best is chosen
+        else max(best, Search(benefits, limits, deadline).best(best), key=benefits.value)
+    )
 
 
 def _without_idle(chosen: list[int], benefits: Benefits) -> list[int]:

@@ -36,13 +36,14 @@ def from_impacts(
     `Site`, `Type` and whether it is `Installed`. `sites` gives the positions that a mesh and a map need.
     """
     table = read_table(impacts, hints)
-    if not len(table):
-        raise table.error("it has no rows")
     check_size(len(table))
-    impact = table.numbers("impact", missing=True)
+    if np.isnan(impact := table.numbers("impact", missing=True)).all():
+        raise table.error("no row has an impact")
     scenario, weight, miss = _scenarios(table, None if scenarios is None else read_table(scenarios, hints))
     sensor, offered = _sensors(table, impact, None if candidates is None else read_table(candidates, hints))
     notes = list(table.notes)
+    if blank := int(np.isnan(impact).sum()):
+        notes.append(f"took {count_of(blank, 'row')} with no impact to mean that the sensor sees nothing")
     if unlisted := int(np.count_nonzero((sensor < 0) & ~np.isnan(impact))):
         notes.append(f"left out {count_of(unlisted, 'row')} of sensors that are not among the candidates")
     seen = (sensor >= 0) & ~np.isnan(impact)

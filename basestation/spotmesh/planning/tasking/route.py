@@ -47,4 +47,5 @@ def _detours(places: Floats, stops: Floats, start: Floats | None) -> Floats:
     there = np.roll(onward, 1, axis=1)
     if start is not None:
         there[:, 0] = np.hypot(*(places - start).T)
-    return there + onward - np.append(legs(stops, start), 0.0)
+    detours: Floats = there + onward - np.append(legs(stops, start), 0.0)
+    return detours
