@@ -41,6 +41,20 @@ def _area(one, method, replicates):
     return covered
 
 
+def faint_points(full):
+    rng, found = np.random.default_rng(0), {"rnnh": [], "rsvc": [], "multiscale": []}
+    for _ in range(100 if full else 20):
+        xy = rng.random((500, 2))
+        cases = rng.random(500) < np.where(np.hypot(*(xy - 0.5).T) < 0.25, 0.55, 0.3)
+        for method, hits in found.items():
+            clusters = spotmesh.scan(
+                cases=cases * 1, controls=1 - cases, xy=xy, method=method, replicates=39
+            ).clusters
+            hits.append(any(cluster.p_value <= 0.05 for cluster in clusters))
+    for method, hits in found.items():
+        figure(f"a wide disc at 1.8 times the risk: power of {method}", np.mean(hits))
+
+
 def calibration(full):
     rng, maps = np.random.default_rng(0), 1000 if full else 100
     _, chance, effect = draw_prior(EDGES, SIDE**2, maps, rng)

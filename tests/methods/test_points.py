@@ -112,6 +112,8 @@ def test_what_the_methods_cannot_do_is_refused():
         spotmesh.scan(cases=[1, 0], controls=[0, 1], edges=[(0, 1)], method="rnnh")
     with pytest.raises(spotmesh.InputError, match="cases against controls"):
         spotmesh.scan(values=[1, 0], xy=np.eye(2), method="rnnh")
+    with pytest.raises(spotmesh.InputError, match="totals by area"):
+        spotmesh.scan(cases=[10, 30], population=[900, 900], xy=np.eye(2), method="rnnh")
     with pytest.raises(spotmesh.InputError, match="at most 3,000"):
         spotmesh.scan(cases=np.ones(3001), controls=np.ones(3001), xy=np.ones((3001, 2)), method="rsvc")
 

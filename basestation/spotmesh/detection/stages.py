@@ -23,6 +23,8 @@ class ClosedStep:
     count: dict[str, NDArray[np.int32]]
     held: Flags
     """The sites in an open alarm, from which nothing should be learnt."""
+    renewed: dict[str, Flags]
+    """By signal, the sites whose level is to be learnt afresh, as after an alarm that was marked false."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Signal:
     normal: Floats | None = None
     standard: bool = False
     """The score is about standard normal in ordinary times, so it needs no baseline."""
+    charted: bool = False
+    """A standard score that has a memory of its own, so it is not summed over steps again."""
 
 
 class Stage(Protocol):
@@ -50,4 +54,8 @@ class Stage(Protocol):
 
 
 def stages_for(settings: Watch) -> list[Stage]:
-    return []
+    if not any(channel.is_derived for channel in settings.channels.values()):
+        return []
+    from spotmesh.detection.derived.stage import Derived  # only those who ask for it pay for scipy.special
+
+    return [Derived(settings)]

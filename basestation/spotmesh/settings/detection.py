@@ -39,8 +39,19 @@ class Channel(Section):
     least_effect: Annotated[float, Field(ge=0)] = 0.0
     """The smallest departure from normal, in the channel's unit, that is worth a statistical alarm."""
     scale: Literal["auto", "log", "linear"] = "auto"
-    kind: Literal["level", "count"] = "level"
-    """Counts (visits, pulses) are summed over a step, and a site with no row has none."""
+    kind: Literal["level", "count", "pulses"] = "level"
+    """A count (visits) is summed over a step, and a site with no row has none. A silent pulse counter is unknown."""
+    chart: Literal["ewma", "cusum"] | None = None
+    context: str | None = None
+    """The channel to which this one is watched as a ratio, or "auto"."""
+    follows: str | None = None
+    """A channel that this one goes with. Their coming apart is watched for."""
+    pattern: bool = False
+    """Watch the crisis index too."""
+
+    @property
+    def is_derived(self) -> bool:
+        return bool(self.kind != "level" or self.context or self.follows or self.pattern)
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -48,6 +59,8 @@ class Channel(Section):
             raise ValueError("valid must be [lowest, highest]")
         if self.limit is not None and self.minimum is not None and self.minimum >= self.limit:
             raise ValueError("minimum must be below limit")
+        if self.chart and self.kind == "level":
+            raise ValueError('a chart needs kind = "count" or "pulses"')
         return self
 
 
@@ -69,6 +82,9 @@ class Watch(Section):
 
     @model_validator(mode="after")
     def _rules_have_limits(self) -> Self:
+        for name, channel in self.channels.items():
+            if name in (channel.context, channel.follows):
+                raise ValueError(f"{name} cannot be its own context, nor follow itself")
         for rule in self.rules:
             channel = self.channel(rule.channel)
             if channel.limit is None and channel.minimum is None:

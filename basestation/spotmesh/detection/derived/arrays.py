@@ -22,10 +22,13 @@ class Saved:
     def load(self, state: State) -> None:
         for name, part in vars(self).items():
             if isinstance(part, Saved):
-                prefix = f"{name}."
-                part.load({key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)})
+                part.load(under(f"{name}.", state))
             elif name in state:
                 setattr(self, name, np.array(state[name]))
+
+
+def under(prefix: str, state: State) -> State:
+    return {key.removeprefix(prefix): array for key, array in state.items() if key.startswith(prefix)}
 
 
 def grown(array: NDArray[Any], sites: int, fill: float = 0.0) -> NDArray[Any]:

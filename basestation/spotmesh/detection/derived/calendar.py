@@ -9,7 +9,7 @@ MEMORY = 8 * 7 * DAY
 
 
 class Calendar(Saved):
-    """A factor for the hour, one for the weekday, and one for what they miss, such as a weekend in local time."""
+    """Factors for the hour, the weekday, and what they miss, such as a weekend in local time."""
 
     def __init__(self) -> None:
         self.counts, self.exposure = np.zeros((2, 7, 24))

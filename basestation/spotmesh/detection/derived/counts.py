@@ -23,6 +23,31 @@ class CountModel(Saved):
         self.excess = np.zeros(2)
         """The weighted sums whose ratio is the overdispersion."""
 
+    @classmethod
+    def of_history(cls, end: float, length: float, counts: Floats, exposure: Floats) -> "CountModel":
+        """A model that has seen these steps, a column each, the last of them just before `end`'s."""
+        model, free = cls(), np.zeros(len(counts), bool)
+        for back in range(counts.shape[1], 0, -1):
+            model(
+                end - back * length,
+                length,
+                counts[:, -back],
+                np.nan_to_num(exposure[:, -back], nan=1.0),
+                free,
+            )
+        return model
+
+    def forget(self, sites: np.ndarray | None) -> None:
+        """Learn afresh the rates of those of these sites that have had a score."""
+        if sites is not None and sites.any():
+            gone = np.intersect1d(np.flatnonzero(sites), np.flatnonzero(self.steps > WARM_STEPS))
+            self.counts[gone] = self.exposure[gone] = self.steps[gone] = 0
+
+    @property
+    def total(self) -> float:
+        """The network's count in an average step."""
+        return float((self.counts / (self.exposure + 1)).sum())
+
     @property
     def overdispersion(self) -> float:
         """The `a` in variance = mean + a * mean**2."""

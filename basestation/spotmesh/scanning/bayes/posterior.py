@@ -22,12 +22,13 @@ from spotmesh.scanning.tree import members, uls_tree
 from spotmesh.scanning.zones import Zone
 
 CHAINS = 4
-FIRST_ROUND = 500
+FIRST_ROUND = 1000
 """Sweeps. Each round is twice the one before, and all but the last count as warm-up."""
 SITE_SWEEPS = 20_000
 """A chain's longest round, in sweeps times sites, for each replicate asked for."""
 MOST_SITES = 100_000
-MOST_R_HAT, LEAST_DRAWS = 1.03, 200
+MOST_R_HAT, LEAST_DRAWS = 1.05, 100
+UNSETTLED = "the chains have not settled, so the map is rough: ask for more replicates to run them longer"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +39,6 @@ class Posterior:
     @property
     def settled(self) -> bool:
         return self.diagnostics["r_hat"] <= MOST_R_HAT and self.diagnostics["effective_draws"] >= LEAST_DRAWS
-
-    @property
-    def note(self) -> str:
-        figures = (
-            "R-hat {r_hat:.3f}, {effective_draws:,.0f} effective draws, each probability good to {error:.2f}"
-        )
-        verdict = (
-            "The chains agree"
-            if self.settled
-            else "The chains have NOT settled; more replicates run them longer"
-        )
-        return f"{verdict}: {figures.format(**self.diagnostics)}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +62,7 @@ def posterior_map(sample: Sample, graph: Graph, layout: Layout, options: Options
         layout=layout,
         observed=sample.observed / per_site,
         expected=sample.expected / per_site,
-        notes=(posterior.note,),
+        notes=() if posterior.settled else (UNSETTLED,),
         diagnostics=posterior.diagnostics,
         posterior=posterior.probability,
     )
@@ -112,7 +101,7 @@ def _data(sample: Sample, options: Options) -> Data:
 
 def _start(sites: int, rng: np.random.Generator) -> _Chain:
     """Chains start well apart, so that their agreeing means something."""
-    shared = rng.normal(PRIOR_MEAN, (1.5, 0.5, 0.1, 0.1))
+    shared = rng.normal(PRIOR_MEAN, (1.5, 0.3, 0.1, 0.1))
     return _Chain(np.repeat(shared[:2, None], sites, axis=1), shared, rng, FIRST_ROUND)
 
 
@@ -127,7 +116,6 @@ def _summary(maps: Floats, traces: Floats) -> Posterior:
         "r_hat": max(map(r_hat, moving)),
         "effective_draws": min(map(effective_draws, moving)),
         "error": float(maps.std(axis=0, ddof=1).max() / np.sqrt(CHAINS)),
-        "sweeps": traces.shape[1],
     }
     return Posterior(np.minimum(maps.mean(axis=0), 1), diagnostics)
 

@@ -18,7 +18,7 @@ ODDS, SIZE, LEVEL, SPREAD = range(4)
 """The unknowns that all sites share: the two fields' means, the background level, and the log of the
 normal model's standard deviation."""
 PRIOR_MEAN = (-5.0, -0.6, 0.0, 0.0)
-PRIOR_SD = (1.5, 0.5, 1.0, 0.5)
+PRIOR_SD = (1.5, 0.25, 1.0, 0.5)
 FIELD_SD = (6.0, 0.5)
 """Of a site given its only neighbour. The variance falls with the number of neighbours."""
 COHESION = 0.98

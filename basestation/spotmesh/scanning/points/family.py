@@ -18,12 +18,13 @@ from spotmesh.scanning.result import Cluster
 from spotmesh.scanning.sample import Sample
 from spotmesh.scanning.zones import Scale, Zone
 
+MOST_CASES_A_POINT = 3
+"""On average. Beyond it, the distances between points say nothing about the distances between cases."""
 MOST_SVM_POINTS = 3000
 """The kernel matrix grows with the square of the case points, and each replicate has its own."""
 
 
 class PointFamily:
-    classes = 1
     batch = 8
 
     def __init__(self, sample: Sample, layout: Layout, options: Options) -> None:
@@ -32,6 +33,10 @@ class PointFamily:
         if sample.model not in ("poisson", "bernoulli") or sample.steps > 1 or options.direction != "high":
             raise InputError(
                 f"{options.method} finds high rates of cases against controls or a population, at one time"
+            )
+        if sample.y.sum() > MOST_CASES_A_POINT * np.count_nonzero(sample.y):
+            raise InputError(
+                f"{options.method} is for cases at their own places: scan totals by area with multiscale"
             )
         self.sample, self.network = sample, layout.network
         self.share, self.most = options.max_share, options.max_sites or sample.sites
@@ -63,7 +68,7 @@ class PointFamily:
         draws = (cases for _, piece in in_pieces(null, first, count, self.sample.sites) for cases in piece)
         return np.array([_best(self._scored(cases)) for cases in draws])
 
-    def observed(self) -> Floats:
+    def observed(self) -> float:
         return _best(self._scored(self.sample.y))
 
     def zones(self, scale: Scale, taken: Flags) -> Iterator[Zone]:
@@ -76,8 +81,8 @@ class PointFamily:
         return replace(cluster, polygons=tuple(polygons))
 
 
-def _best(scored: list[tuple[float, Region]]) -> Floats:
-    return np.array([scored[0][0] if scored else 0.0])
+def _best(scored: list[tuple[float, Region]]) -> float:
+    return scored[0][0] if scored else 0.0
 
 
 def _rsvc(sample: Sample) -> Callable[[Floats, Floats, Floats], list[Region]]:
