@@ -1,0 +1,3 @@
+from tests.mesh.bench import bench
+
+__all__ = ["bench"]
