@@ -76,6 +76,7 @@ class AlarmBook:
             case, event = replace(known, alarm=alarm, acknowledged=None, acknowledged_by=None), "escalated"
         else:
             case = replace(known, alarm=alarm)
+            self.pressing |= len(alarm.evidence) > len(known.alarm.evidence)
         if event != "changed":
             self.audit(now, alarm.id, STATION, event, alarm.summary)
         if alarm.cleared is not None:

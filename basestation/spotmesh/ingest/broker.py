@@ -1,7 +1,7 @@
 """The embedded broker: amqtt, behind a door of our own.
 
 amqtt takes packets of any size, waits for ever for a first one, and lets a client end another's session
-before it has looked at the password. So connections come to us, and amqtt sees only those that have signed in.
+before it has looked at the password. So connections come to us, and amqtt sees only those that signed in.
 """
 
 import asyncio

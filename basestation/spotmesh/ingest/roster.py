@@ -24,6 +24,7 @@ class Roster:
         for site in self.waiting.keys() & listed.index.keys():
             self._stop_waiting(site)
         self._positions = np.full((0, 2), np.nan)
+        self._network: Network | None = None
         numbers = [store.site_number(site) for site in listed.sites]
         self.positions[numbers] = listed.coordinates
         for number, x, y in store.read("SELECT id, x, y FROM sites WHERE x IS NOT NULL"):
@@ -56,6 +57,10 @@ class Roster:
 
     def network(self) -> Network:
         """The listed sites, then the adopted ones, where they are now."""
+        self._network = self._network or self._survey()
+        return self._network
+
+    def _survey(self) -> Network:
         joined = [site for site in self._adopted if site not in self.listed.index]
         sites, people = (*self.listed.sites, *joined), self.listed.population
         numbers = [self._store.site_number(site) for site in sites]
@@ -65,7 +70,7 @@ class Roster:
 
     def adopt(self, site: str) -> None:
         self._store.site_number(site)
-        self._adopted[site] = True
+        self._adopted[site], self._network = True, None
         self._store.keep("adopted", site, True)
         self._stop_waiting(site)
 
@@ -120,6 +125,7 @@ class Roster:
         moved = np.unique(sites[(self.positions[sites] != points).any(axis=1)])
         self.positions[sites] = points
         for number in moved.tolist():
+            self._network = None
             self._store.write(
                 "UPDATE sites SET x = ?, y = ? WHERE id = ?", *self.positions[number].tolist(), number
             )

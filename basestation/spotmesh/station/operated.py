@@ -27,6 +27,7 @@ from spotmesh.units import YEAR, describe_duration, iso
 
 IMPORT = Source("import", adopts=True, live=False)
 MOST_LEARNT = 3_000_000
+STATEMENTS_A_COMMIT = 1000
 IMPORT_PIECE = 500_000
 STALL_SECONDS = 60.0
 LONGEST_TEXT = 2000
@@ -259,7 +260,7 @@ class Station(Core):
         }
         with self.lock:
             apprentice, fed = self._watch.apprentice()
-        apprentice.learn(replace(pieces[-1], **columns))
+        apprentice.learn(replace(pieces[-1], **columns), self._record_step)
         with self._acting() as now:
             self._commit(now)
             self._watch.take_over(apprentice, fed, now)
@@ -270,7 +271,13 @@ class Station(Core):
             for alarm in revisions:
                 self.alarms.record(alarm)
             for step in steps:
-                self._watch.record_step(step)
+                self._record_step(step)
+
+    def _record_step(self, step: Step) -> None:
+        with self.lock:
+            self._watch.record_step(step)
+            if self.store.unwritten > STATEMENTS_A_COMMIT:
+                self.store.commit()
 
     def finish(self) -> None:
         """A recording has ended: close the steps that still wait. A live station never does this."""

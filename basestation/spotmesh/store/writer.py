@@ -140,6 +140,10 @@ class Store:
         return stored
 
     @property
+    def unwritten(self) -> int:
+        return len(self._statements)
+
+    @property
     def dirty(self) -> bool:
         return bool(self._held or self._statements or self._replaced or self._records)
 
