@@ -45,6 +45,14 @@ def test_a_decimal_comma_elsewhere_shows_that_points_group_thousands(read):
     assert list(read("site;x;y;population\na;0,5;0;2.455\nb;1;1;487\n").population) == [2455, 487]
 
 
+def test_sites_that_share_a_name_are_told_apart(read):
+    assert read("site,name\n1,Donau\n2,Donau\n3,Isar\n").names == {
+        "1": "Donau (1)",
+        "2": "Donau (2)",
+        "3": "Isar",
+    }
+
+
 def test_edges_keep_their_direction_without_repeats_or_loops(read):
     network = read("site,x,y\na,0,0\nb,1,0\nc,2,0\n", "From,To,Length\nc,b,5\nc,b,5\na,a,1\nb,a,7\n")
     assert (network.edges.tolist(), list(network.lengths)) == ([[2, 1], [1, 0]], [5, 7])

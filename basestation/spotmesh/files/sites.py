@@ -1,5 +1,6 @@
 """Tables of sites and edges."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -37,11 +38,17 @@ def network_of(table: Table, edges: Source | None = None, hints: Hints = NO_HINT
             advice = "name them with --column lat=NAME --column lon=NAME, or give --edges"
             raise table.error(f"there are no lat,lon or x,y columns: {advice}")
         coordinates = np.full((len(sites), 2), np.nan)
-    labels = table.text("name", missing=True) if table.has("name") else sites
-    names = {site: label for site, label in zip(sites, labels, strict=True) if label not in ("", site)}
+    names = _distinct_names(sites, table.text("name", missing=True)) if table.has("name") else {}
     people = np.nan_to_num(_not_negative(table, "population")) if table.has("population") else None
     network = Network(tuple(sites), coordinates, geographic, names=names, population=people)
     return network if edges is None else _joined(network, read_table(edges, hints))
+
+
+def _distinct_names(sites: NDArray[np.object_], labels: NDArray[np.object_]) -> dict[str, str]:
+    """Gauges are often all named after their river, and an alarm must tell them apart."""
+    uses = Counter(labels)
+    named = ((site, label) for site, label in zip(sites, labels, strict=True) if label not in ("", site))
+    return {site: label if uses[label] == 1 else f"{label} ({site})" for site, label in named}
 
 
 def positions(table: Table) -> tuple[NDArray[np.float64] | None, bool]:
