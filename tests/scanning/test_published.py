@@ -1,7 +1,6 @@
 """The answers of SaTScan, smerc and scanstatistics on public data."""
 
 import json
-import re
 
 import numpy as np
 import pandas as pd
@@ -43,19 +42,15 @@ def arguments_for(folder, name, options):
 
 
 def assert_same(result, published, how_many):
-    """The same clusters, where equal ones may swap places. Sites at one position are named by any of them."""
-    position = dict(zip(result.network.sites, map(tuple, result.network.coordinates), strict=True))
+    """The same clusters, where equal ones may swap places and sites that weigh nothing may come and go."""
+    counted = set(np.array(result.network.sites)[result.expected != 0])
     found = result.as_json()["clusters"]
     for rank, cluster in enumerate(published[:how_many]):
         assert found[rank]["llr"] == pytest.approx(cluster["llr"], abs=1e-6)
         tied = [other for other in found if other["llr"] == pytest.approx(cluster["llr"], abs=1e-6)]
-        same = [
-            other
-            for other in tied
-            if {*map(position.get, other["sites"])} == {*map(position.get, cluster["members"])}
-        ]
-        assert same or len(tied) > 1, (cluster, tied)
-        if same and result.steps:
+        same = [other for other in tied if counted & {*other["sites"]} == counted & {*cluster["members"]}]
+        assert same, (cluster, tied)
+        if result.steps:
             for end in ("start", "end"):
                 ours = [int(part) for part in same[0][end].split("-")]
                 assert ours == [int(part) for part in str(cluster[end]).split("/")][: len(ours)]
@@ -155,7 +150,7 @@ def test_race_explains_the_second_sids_cluster(shared_data):
 
 def test_the_simulated_release_is_named(shared_data):
     folder = shared_data / "recordings/sic2004"
-    release = set(re.split(" ", pd.read_csv(folder / "events.csv").sites[0]))
+    release = set(pd.read_csv(folder / "events.csv").sites[0].split())
     result = spotmesh.scan(folder / "readings.csv.gz", sites=folder / "sites.csv", start="2004-01-12")
     named = {
         site

@@ -21,7 +21,7 @@ COMPACT_SITES = 128
 """In the largest window of `multiscale`. Larger clusters are for its trees."""
 _COMPACT_WINDOWS = 2**24
 _DENSE = 3
-"""Expected cases at a site. Among sparser counts a trail is only a chain of single cases."""
+"""Expected cases in a cell. Among sparser counts, a trail or an outline over time only strings cases together."""
 
 
 def graph_of_cells(layout: Layout, steps: int) -> Graph:
@@ -57,10 +57,11 @@ def _multiscale(sample: Sample, layout: Layout, options: Options) -> tuple[list[
     most = min(limits.size, int(np.clip(_COMPACT_WINDOWS // layout.sites, 16, COMPACT_SITES)))
     windows = _windows(sample, layout, options, grow, most)
     trees = [SmoothedTrees(sample, graph, limits, side) for side in options.sides]
+    is_dense = sample.values is not None or np.median(sample.expected) >= _DENSE
     if sample.steps > 1:
-        return [windows, *trees], None
+        return [windows, *trees], Outliner(windows, trees, []) if is_dense else None
     trails = []
-    if layout.coordinates is not None and (sample.values is not None or np.median(sample.expected) >= _DENSE):
+    if layout.coordinates is not None and is_dense:
         trails = [Trails(sample, graph, layout.flat, limits, side) for side in options.sides]
     return [windows, *trees, *trails], Outliner(windows, trees, trails)
 

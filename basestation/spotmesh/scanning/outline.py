@@ -51,7 +51,7 @@ class Outliner:
     def redraw(self, zone: Zone, taken: Flags) -> Zone:
         sample, seed = self.sample, np.bincount(zone.cells, minlength=len(taken)).astype(np.float64)
         chances = self._chances(zone, seed, taken)
-        self.posterior = np.maximum(self.posterior, chances)
+        self.posterior = np.maximum(self.posterior, chances.reshape(-1, sample.sites).max(axis=0))
         tree = uls_tree(self.graph, chances, 0.02)
         sums, allowed = measure(tree, sample.y, sample.w, self.limits)
         allowed &= (totals(tree, seed) > 0) & (all_gains(sample.likelihood, zone.side, sums, allowed) > 0)
@@ -65,18 +65,30 @@ class Outliner:
         evidence = self.trees[zone.side].evidence(taken)
         hops = self._hops(seed, evidence)
         by_trees = (hops == 0) * np.minimum(evidence / max(evidence[zone.cells].max(), 1e-9), 1)
-        by_windows = self._by_windows(zone, taken)
+        by_windows = self._by_windows(zone, taken) if self.sample.steps == 1 else seed
         prior = _ALONE + _IN_THE_WINDOWS * by_windows + _IN_THE_TREES * by_trees + _A_HOP_AWAY * hops
         if zone.side in self.trails:
             through = self.trails[zone.side].through(taken)[0]
             prior += _ON_THE_TRAILS * np.exp(np.minimum(through - through[zone.cells].max(), 0) / 2)
-        possible, degree = (hops <= _FURTHEST) & ~taken, np.maximum(np.diff(self.graph.start), 1)
+        possible, degree = (
+            (hops <= _FURTHEST) & ~taken & self._in_time(zone),
+            np.maximum(np.diff(self.graph.start), 1),
+        )
         chances = (by_windows + 3 * by_trees**2) / 4
         for _ in range(_STEPS):
             share = (smooth(self.graph, chances) - chances) / degree
             odds = prior + share * (_AMONG_RAISED[0] + _AMONG_RAISED[1] * share)
             chances = possible * (1 + np.tanh((odds + _own_odds(self.sample, chances, zone.side)) / 2)) / 2
         return chances
+
+    def _in_time(self, zone: Zone) -> Flags:
+        """The cells of the zone's own steps, and of as many about them as a cluster may last."""
+        limits = self.limits
+        first, last = zone.cells[[0, -1]] // limits.sites
+        last = min(last + (limits.longest - (last - first + 1)) // 2, limits.steps - 1)
+        step = np.arange(limits.sites * limits.steps) // limits.sites
+        within: Flags = (step <= last) & (step > last - limits.longest)
+        return within
 
     def _hops(self, seed: Floats, evidence: Floats) -> Floats:
         """How far each site is from the zone and the trees' zones that touch it."""
