@@ -15,6 +15,7 @@ from spotmesh_protocol.packets import BROADCAST, MOST_BYTES
 MOST_PEERS = 20
 BUFFER_BYTES = 4096
 _BUFFER_OVERHEAD = 13
+_MOST_QUEUED = 8
 _PREAMBLE_MS, _BYTE_MS, _HEADER_BYTES = 0.192, 0.008, 43  # 1 Mbit/s
 _LONGEST_MS = _PREAMBLE_MS + (_HEADER_BYTES + MOST_BYTES) * _BYTE_MS
 _WAIT_MS, _BACKOFF_MS = 0.05, 0.62
@@ -89,6 +90,7 @@ class Ether:
 
     def _land(self, sent: _Transmission) -> None:
         sender = sent.sender
+        sender.queued -= 1
         rivals = [
             other.sender
             for other in self._on_air
@@ -114,6 +116,7 @@ class SimulatedRadio:
         self.address, self.xy = address, (0.0, 0.0)
         self.heard_by: dict[SimulatedRadio, _Path] = {}
         self.on = False
+        self.queued = 0
         self._ether, self._wake = ether, wake
         self._channel = 1
         self._peers: set[bytes] = set()
@@ -144,6 +147,9 @@ class SimulatedRadio:
         # A board raises OSError for these, which the firmware takes for loss. Here they must not pass unseen.
         if len(packet) > MOST_BYTES or mac not in self._peers:
             raise ValueError("ESP-NOW sends at most 250 bytes, and only to a peer")
+        if self.queued >= _MOST_QUEUED:
+            raise OSError("ESP_ERR_ESPNOW_NO_MEM")
+        self.queued += 1
         self._ether.transmit(self, mac, packet)
 
     def add_peer(self, mac: bytes) -> None:

@@ -108,17 +108,16 @@ class Mesh:
 
     def _greeted(self, mac: bytes, kind: int, body: bytes, neighbour: "Neighbour | None", now: int) -> None:
         advert = packets.unpack_advert(body[CHALLENGE_SIZE * (2 if kind == WELCOME else 1) :])
-        challenge = body[:CHALLENGE_SIZE]
         if neighbour:
             self._learn(neighbour, advert, now)
         if kind == HELLO:
-            self.link.send(mac, WELCOME, challenge + self.discovery.advert(), now)
+            self.link.send(mac, WELCOME, body[:CHALLENGE_SIZE] + self.discovery.advert(), now)
             if neighbour:
                 self.forwarder.introduced(mac)
         elif kind == SOLICIT and self._can_offer(advert[2][0]):
-            self.discovery.greet(mac, WELCOME, challenge, now)
-        elif neighbour is None and advert[1] < self.router.cost:
-            self.discovery.greet(mac, HELLO, b"", now)
+            self.discovery.solicited(now)
+        elif kind == BEACON and self._node not in advert[2]:
+            self.discovery.overheard(mac, advert[1], neighbour is None, now)
 
     def _can_offer(self, asker: int) -> bool:
         return self._role != "leaf" and self.router.cost != NO_ROUTE and asker not in self.router.path

@@ -60,10 +60,10 @@ class Forwarder:
                     queue.back_off(now)
 
     def introduced(self, mac: bytes) -> None:
-        """A neighbour that could not verify this node now can, so the tries so far were not its fault."""
+        """A neighbour that could not verify this node now can, so the last try was not its fault."""
         for queue in (self.up, self.down):
             if queue.sending and queue.to == mac:
-                queue.tries = 0
+                queue.tries = max(queue.tries - 1, 0)
 
     def rerouted(self) -> None:
         parent = self._link.parent
@@ -105,7 +105,7 @@ class Forwarder:
         if queue.tries == MOST_TRIES:
             return False
         self._link.send(queue.to, kind, frames.bundle(queue.sending), now)
-        queue.tried(now)
+        queue.tried(now, self._link.pace(now))
         return True
 
     def _repeated(self, neighbour: "Neighbour", bundled: list[bytes], now: int) -> bool:

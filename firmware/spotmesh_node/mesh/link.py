@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _MOST_PEERS = 19  # ESP-NOW takes 20
 _MOST_NEIGHBOURS = 24
 _CHALLENGE_MS = 2000
+_BUSY_MS, _PACE_MS, _SLOWEST = 50, 700, 20
 _STAMP = 0x3FFFFFFF
 _PERFECT = 1000
 ONE_TRY = 10
@@ -57,10 +58,18 @@ class Link:
         self.parent: Neighbour | None = None
         self._session, self._counter = random(SESSION_SIZE), 0
         self._peers: list[bytes] = []
+        self._busy_until = 0
         self.use_keys(keys)
 
     def use_keys(self, keys: list[bytes]) -> None:
         self._signers = [Signer(key) for key in keys]
+
+    def pace(self, now: int) -> int:
+        """What to multiply waits by. Many broadcasts mean a crowd in trouble, which haste would prolong."""
+        return 1 + max(self._busy_until - now, 0) // _PACE_MS
+
+    def _note_busy(self, now: int) -> None:
+        self._busy_until = min(max(self._busy_until, now) + _BUSY_MS, now + _SLOWEST * _PACE_MS)
 
     def send(self, mac: bytes, kind: int, body: bytes, now: int) -> None:
         if self._counter == packets.LAST_COUNTER:
@@ -73,7 +82,7 @@ class Link:
             self._make_peer(mac)
             self.radio.send(mac, packets.seal(self._signers[0], context, kind, self._counter, body))
         except OSError:
-            pass  # as good as lost on the air, and retried as such
+            self._note_busy(now)  # its buffers are full. The packet is retried like any that is lost
 
     def open(self, mac: bytes, packet: bytes, rssi: int, now: int) -> "tuple[int, bytes, Neighbour | None]":
         """Kind, body and sender. With no sender, the packet may be a recording: change nothing for it."""
@@ -85,6 +94,8 @@ class Link:
             if greeting:
                 raise Malformed("bad signature")
             return kind, body, None  # perhaps from a session that this node has yet to learn
+        if kind in (BEACON, SOLICIT):
+            self._note_busy(now)
         if neighbour and neighbour.session == session:
             if counter <= neighbour.counter:
                 raise Malformed("replayed")

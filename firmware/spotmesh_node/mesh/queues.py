@@ -56,9 +56,9 @@ class Queue:
     def awaits(self, mac: bytes, echo: bytes) -> bool:
         return bool(self.sending) and mac == self.to and self.sending[-1].endswith(echo)
 
-    def tried(self, now: int) -> None:
+    def tried(self, now: int, pace: int) -> None:
         self.tries += 1
-        self.due = now + 20 + 10 * self.tries + below(self._random, 15 + 10 * self.tries)
+        self.due = now + pace * (20 + 10 * self.tries + below(self._random, 15 + 10 * self.tries))
 
     def finish(self) -> None:
         self.frames = [frame for frame in self.frames if frame not in self.sending]
