@@ -32,9 +32,11 @@ def test_a_new_user_starts_virtual_boards_and_flashes_one(cli, make_station):
     with subprocess.Popen(command, stdout=subprocess.PIPE) as bench:
         try:
             [device] = json.loads(bench.stdout.readline())["devices"]
+            assert "running already" in cli("hil", "boards", station, exit_code=2).stderr
             done = json.loads(cli("flash", station, "001", "--device", device, "--json").stdout)
         finally:
             bench.terminate()
+    assert not os.path.lexists(device)
     assert (done["site"], done["node"], done["chip"]) == ("001", 1, "esp32")
     assert done["reading"] == {"level": pytest.approx(62.5, abs=2)}
 
@@ -108,6 +110,8 @@ def test_plain_mpremote_does_the_same_and_a_wiped_board_becomes_a_new_node(
     assert (out / "spotmesh.json").stat().st_mode & 0o077 == 0
     mpremote(board, "cp", "-r", f"{out}/.", ":", "+", "reset")
     wait_until(lambda: b'first reading: {"level": 12.5}' in board.log, "the first reading")
+    mpremote(board, "reset", "sleep", 1)
+    mpremote(board, "cp", f"{out}/spotmesh.json", ":", "+", "reset")
     assert flash(station, "001", board.device).node == 1
     mpremote(board, "rm", "-r", ":data")
     assert flash(station, "001", board.device).node == 2

@@ -1,5 +1,6 @@
 """Flashed virtual boards against a running station, in real time."""
 
+import itertools
 import time
 from contextlib import contextmanager
 
@@ -118,3 +119,34 @@ def test_the_mesh_follows_a_router_to_another_channel(make_station, make_board, 
         wait_until(lambda: gateway.radio.channel == 11, "the gateway to rejoin", PATIENCE)
         wait_for_reading(station, "002", time.time())
     assert node.radio.channel == 11
+
+
+def test_power_cuts_on_littlefs_lose_only_what_was_not_flushed(make_station, make_board):
+    board, conversions = make_board(), itertools.count()
+    folder = make_station(
+        f'[mqtt]\nport = {free_port()}\n[[serial]]\ndevice = "{board.device}"\n'
+        '[nodes]\nsample_every = "100ms"\n'
+    )
+    taken = [0]
+
+    def number_each_sample(pin):
+        taken[0] = next(conversions) // 16
+        return taken[0] * 20_000
+
+    board.wiring.microvolts = number_each_sample
+    flash(folder, "001", board.device, "serial")
+    cuts = []
+    for samples in (17, 32, 21):
+        enough = taken[0] + samples
+        wait_until(lambda enough=enough: taken[0] >= enough, "samples", PATIENCE)
+        board.power_off()
+        cuts.append(taken[0])
+        conversions = itertools.count(16 * (taken[0] + 1))
+        board.power_on()
+    flushed = {number for number in range(cuts[-1]) if not any(0 <= cut - number <= 16 for cut in cuts)}
+    with running(folder) as station:
+        wait_for_reading(station, "001", 0)
+        wait_until(lambda: flushed <= set(stored(station, "001").value), "the backlog", PATIENCE)
+        values = stored(station, "001").value
+    assert len(flushed) >= 15
+    assert len(set(values)) == len(values)

@@ -123,6 +123,7 @@ def test_a_broker_that_never_answers_holds_nothing_up(bench):
     ("name", "trusted", "problem"),
     [
         ("localhost", True, None),
+        ("127.0.0.1", True, None),
         ("localhost", False, "not correctly signed"),
         ("other.test", True, "does not match"),
     ],
@@ -134,6 +135,8 @@ def test_tls_checks_the_authority_and_the_name(bench, tmp_path, name, trusted, p
     issued.private_key_pem.write_to_path(tmp_path / "key.pem")
     ca = (authority if trusted else trustme.CA()).cert_pem.bytes().decode()
     with running_mosquitto(tmp_path, login=LOGIN, tls=(tmp_path / "cert.pem", tmp_path / "key.pem")) as port:
-        Gateway(bench, port, "localhost", ca=ca).until("client.connected or client.problem")
+        Gateway(bench, port, "localhost" if name == "other.test" else name, ca=ca).until(
+            "client.connected or client.problem"
+        )
         assert bench.value("client.connected") == (problem is None)
     assert (problem or "mqtt: connected") in bench.log

@@ -1,6 +1,7 @@
 """`spotmesh hil boards` and `spotmesh hil replay`."""
 
 import shlex
+import signal
 import time
 from contextlib import ExitStack, suppress
 from datetime import datetime
@@ -31,8 +32,13 @@ def boards(
     from spotmesh_hil.boards import Air, Router, VirtualBoard
 
     settings = Folder(folder).settings()
-    air = Air(settings.wifi and Router(settings.wifi.ssid, settings.wifi.password.get_secret_value()))
+    air = Air(
+        Router(settings.wifi.ssid, settings.wifi.password.get_secret_value()) if settings.wifi else None
+    )
     bench = [VirtualBoard(folder / "boards" / str(number), air) for number in range(1, count + 1)]
+    signal.signal(
+        signal.SIGTERM, signal.default_int_handler
+    )  # a port left behind would name another terminal
     with ExitStack() as powered, suppress(KeyboardInterrupt):
         for board in bench:
             for site in (*settings.nodes.sites, None):

@@ -32,7 +32,7 @@ class Board:
         self._watchdog = power.Watchdog()
         self._started = time.ticks_ms()
         self._radio = Radio()
-        self._sensors = [Sensor(sensor) for sensor in config["sensors"]]
+        self._sensors: list[Any] = [Sensor(sensor) for sensor in config["sensors"]]
         self._polled: list[Any] = list(self._sensors)
         self._wait: Any = time.sleep_ms
         self._leaf = config["leaf"]
@@ -46,7 +46,7 @@ class Board:
             config, time, storage, self._sensors, self._radio, uplink, gps, battery, resume=resume
         )
         # The node's clock stands still from waking until here, which is taken to be as long each time.
-        self._waking_ms = time.ticks_ms() if power.woke() else 0
+        self._waking_ms: Any = time.ticks_ms() if power.woke() else 0
 
     def turn(self) -> None:
         self._watchdog.feed()

@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from filelock import FileLock, Timeout
+
 from spotmesh.errors import InputError
 from spotmesh_hil.boards.chip import Cause, Chip, Restart
 from spotmesh_hil.boards.interpreter import Interpreter
@@ -36,6 +38,7 @@ class VirtualBoard:
         """The latest of what it printed."""
         self.device = str(folder.absolute() / "port")
         self._folder, self._heap_kb = folder, heap_kb
+        self._claim = FileLock(folder / "lock")
         self._off = threading.Event()
         self._thread: threading.Thread | None = None
         self._booted = self._raw = False
@@ -45,6 +48,10 @@ class VirtualBoard:
         import tty  # not on Windows
 
         self._folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self._claim.acquire(timeout=0)
+        except Timeout:
+            raise InputError("this virtual board is running already", self._folder) from None
         flash = self._folder / "flash.bin"
         if not flash.exists():
             flash.touch(0o600)
@@ -62,6 +69,7 @@ class VirtualBoard:
         Path(self.device).unlink(missing_ok=True)
         os.close(self._port)
         os.close(self._far_end)
+        self._claim.release()
 
     def power_on(self) -> None:
         self._off.clear()
@@ -98,15 +106,15 @@ class VirtualBoard:
 
     def _relay(self, interpreter: Interpreter) -> None:
         self._held = b"" if self._raw else None
+        console, hardware = interpreter.console.fileno(), interpreter.hardware.fileno()
         while not self._off.is_set():
-            sources: list[object] = [interpreter.console, interpreter.hardware, *[self._port] * self._booted]
-            ready = select.select(sources, [], [], 0.05)[0]  # type: ignore[type-var]
+            ready = select.select([console, hardware, *[self._port] * self._booted], [], [], 0.05)[0]
             self.chip.check_watchdog()
-            if interpreter.console in ready:
+            if console in ready:
                 self._show(interpreter)
             if self._port in ready:
                 interpreter.type(os.read(self._port, 4096))
-            if interpreter.hardware in ready:
+            if hardware in ready:
                 was_booted = self._booted
                 interpreter.serve(self._hardware)
                 if self._raw and self._booted and not was_booted:

@@ -30,9 +30,9 @@ class Interpreter:
             terminal, self.console = socket.socketpair()
             self._process = subprocess.Popen(
                 [micropython(), "-X", f"heapsize={heap_kb}K", "-i", "-c", _START, address],
-                stdin=terminal,
-                stdout=terminal,
-                stderr=terminal,
+                stdin=terminal.fileno(),
+                stdout=terminal.fileno(),
+                stderr=terminal.fileno(),
                 cwd=folder,
                 env={"MICROPYPATH": str(Path(__file__).parent)},
                 start_new_session=True,  # the user's own Ctrl-C is not the board's

@@ -92,7 +92,7 @@ class _Gateway:
             counts = batch.readings[batch.readings.channel == batch.readings.channels.index("count")]
             self._result.counts += counts.value.astype(int).tolist()
             self._result.times += counts.time.tolist()
-            self._result.undated += np.count_nonzero(counts.flags & Flag.RESTAMPED.value)
+            self._result.undated += int(np.count_nonzero(counts.flags & Flag.RESTAMPED.value))
         return [reply for _, reply in self._receiver.acknowledge(batch, now)]
 
 
