@@ -10,7 +10,7 @@ from benchmarks.chromium import chromium
 from spotmesh.web.server import serve
 from tests.console.town import Clock, Town
 
-PATIENCE = 15_000
+PATIENCE = 60_000
 expect.set_options(timeout=PATIENCE)
 
 

@@ -73,7 +73,7 @@ def test_users_text_stays_text_on_every_page(visit, town, hotspot, clock):
 def test_the_views_filter_one_another_and_the_url_holds_the_view(visit, town):
     page = visit(town.url)
     expect(page.locator(".timeline h2")).to_contain_text("Whole network")
-    expect(page.locator(".map-card .key")).to_contain_text("In alarm")
+    expect(page.locator(".map-card .key")).to_contain_text("membership")
     page.get_by_label("Find a site").fill("harb")
     page.keyboard.press("Enter")
     expect(page.locator(".timeline h2")).to_contain_text("Harbour")
@@ -82,7 +82,7 @@ def test_the_views_filter_one_another_and_the_url_holds_the_view(visit, town):
     with page.expect_request(re.compile(r"/api/map\?.*at=2026-03-02T09")):
         page.get_by_role("button", name=re.compile("^Mon 09:00")).click()
     expect(page.locator(".map-card header")).to_contain_text("History: 2 Mar 2026, 09:")
-    expect(page.locator(".map-card .key")).not_to_contain_text("In alarm")
+    expect(page.locator(".map-card .key")).not_to_contain_text("membership")
     assert (view_of(page)["from"], view_of(page)["to"]) == ("2026-03-02T06:00:00Z", "2026-03-02T13:00:00Z")
 
     page.reload()

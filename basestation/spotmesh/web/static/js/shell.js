@@ -15,7 +15,8 @@ const TABS = [
 
 export function drawShell() {
   const { status, lost, open } = station;
-  const waking = open.filter(({ state, severity }) => state === "open" && severity !== "info").length;
+  const unanswered = open.filter(({ state, severity }) => state === "open" && severity !== "info");
+  const waking = status?.replay ? 0 : unanswered.length;
   const name = status?.title || "spotmesh";
   document.title = `${lost ? "NO CONTACT · " : waking ? `(${waking}) ` : ""}${name}`;
   document.body.classList.toggle("old", outOfDate());

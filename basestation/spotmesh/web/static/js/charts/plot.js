@@ -1,15 +1,16 @@
-// Time charts, drawn by plotly. Its script is large, so it loads only once a chart comes into sight.
+// Time charts, drawn by plotly. Its script is large, so it loads only after the text and the map.
 
 import { Unreachable } from "../api.js";
 import { h } from "../dom.js";
 import { ms } from "../format.js";
-import { oneAtATime } from "../pace.js";
+import { oneAtATime, pause } from "../pace.js";
 import { colour } from "../theme.js";
 
 /** Pixels beside the plot. charts.css lines the alarm lanes and the slider up with them. */
 const MARGIN = { l: 48, r: 12, t: 6, b: 36 };
 const DRAGS = matchMedia("(pointer: fine)").matches; // on a touch screen a drag has to scroll the page
 const NEARLY_IN_SIGHT = { rootMargin: "100px" };
+const FIRST_SCREEN = 800; // how long a chart further down leaves the device to what is in sight
 const CONFIG = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
 
 let loading;
@@ -50,7 +51,7 @@ export class Plot {
     this.sighting.observe(this.element);
   }
 
-  /** Show a chart, as soon as anyone can see it. */
+  /** Show a chart. While it is out of sight it is not kept up to date. */
   draw(chart) {
     this.element.setAttribute("aria-label", chart.label);
     this.waiting = chart;
@@ -58,7 +59,9 @@ export class Plot {
   }
 
   render = oneAtATime(async () => {
-    if (!this.inSight || !this.waiting) return;
+    if (!this.waiting || (this.drawn && !this.inSight)) return;
+    if (!this.inSight) await pause(FIRST_SCREEN);
+    if (!this.element.isConnected) return;
     await plotly();
     if (!this.element.isConnected || this.element.matches(":active")) return; // a redraw would end the drag
     const { traces, shapes, annotations, range } = this.waiting;
@@ -75,8 +78,8 @@ export class Plot {
       showlegend: false,
       hovermode: "x unified",
       dragmode: DRAGS && this.zoomed ? "zoom" : false,
-      paper_bgcolor: "transparent",
-      plot_bgcolor: "transparent",
+      paper_bgcolor: colour("card"),
+      plot_bgcolor: colour("card"),
       font: { family: colour("font"), size: 11, color: colour("text-2") },
       hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line"), font: { color: colour("text") } },
       xaxis: {

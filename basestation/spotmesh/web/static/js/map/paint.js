@@ -1,7 +1,7 @@
 // Painting the network on a canvas. Everything here is in pixels: `x` and `y` hold a value per site.
 
 import { colour } from "../theme.js";
-import { LEVELS } from "./levels.js";
+import { LEVELS, NORMAL } from "./levels.js";
 
 const FONT = "11px system-ui, sans-serif";
 const TURN = 2 * Math.PI;
@@ -18,7 +18,8 @@ export function paintEdges(pen, { x, y }, edges, style) {
 }
 
 /** Discs round the likely members, joined along their edges: the outline follows any shape, rings and plumes too. */
-export function paintHotspot(pen, { x, y, reach }, { members, links, severity }) {
+export function paintHotspot(pen, { x, y, scale }, { members, links, spacing, severity }) {
+  const reach = Math.min(Math.max(0.53 * spacing * scale || 30, 8), 70);
   const body = new Path2D();
   for (const [a, b] of links) {
     body.moveTo(x[a], y[a]);
@@ -36,7 +37,7 @@ export function paintHotspot(pen, { x, y, reach }, { members, links, severity })
   for (const [site, membership] of members) {
     pen.globalAlpha = 0.24 * membership;
     pen.beginPath();
-    pen.arc(x[site], y[site], 0.8 * reach, 0, TURN);
+    pen.arc(x[site], y[site], 0.75 * reach, 0, TURN);
     pen.fill();
   }
   pen.restore();
@@ -46,13 +47,14 @@ export function paintSites(pen, { x, y, radius, visible }, levels) {
   const paths = LEVELS.map(() => new Path2D());
   for (const site of visible) {
     const { shape, size } = LEVELS[levels[site]];
-    SHAPES[shape](paths[levels[site]], x[site], y[site], radius * size);
+    SHAPES[shape](paths[levels[site]], x[site], y[site], size * (size > 1 ? Math.max(radius, 2.6) : radius));
   }
   LEVELS.forEach((level, index) => {
     const hollow = level.shape === "cross" || level.shape === "ring";
     pen.fillStyle = colour(hollow ? "map" : level.colour);
     pen.strokeStyle = colour(hollow ? level.colour : level.size > 1 ? "rim" : "map");
     pen.lineWidth = hollow ? Math.min(1.8, radius / 2) : 1;
+    pen.globalAlpha = index === NORMAL && radius < 2 ? 0.5 : 1; // a crowd of normal sites stays in the background
     pen.fill(paths[index]);
     if (hollow || radius > 3) pen.stroke(paths[index]);
   });

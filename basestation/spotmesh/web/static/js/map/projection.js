@@ -13,16 +13,20 @@ export class Projection {
     this.places = x.map((value, site) => (value == null ? null : this.latLng([value, y[site]])));
     /** Pixels at zoom 0. Those at any other zoom are a multiple, which keeps 10,000 sites quick. */
     this.points = this.places.map((place) => (place ? this.crs.latLngToPoint(place, 0) : L.point(0, 0)));
-    const lengths = edges.filter(([a, b]) => x[a] != null && x[b] != null).map((edge) => this.length(edge));
-    this.spacing = Float64Array.from(lengths.filter(Boolean)).sort()[lengths.length >> 2] ?? 0;
+    this.spacing = this.usualLength(edges, 0.25);
   }
 
   latLng([x, y]) {
     return L.latLng(y, this.wraps && x < 0 ? x + 360 : x);
   }
 
-  length([a, b]) {
-    return this.points[a].distanceTo(this.points[b]);
+  /** The length at zoom 0 that this share of the edges fall short of, or 0 if there are none. */
+  usualLength(edges, share) {
+    const placed = edges.filter(([a, b]) => this.places[a] && this.places[b]);
+    const lengths = Float64Array.from(placed, ([a, b]) => this.points[a].distanceTo(this.points[b])).filter(
+      Boolean,
+    );
+    return lengths.sort()[Math.floor(share * lengths.length)] ?? 0;
   }
 
   /** Arguments for fitBounds that show the sites at `rows`, or else all, and some other positions. */
@@ -56,8 +60,11 @@ export class Projection {
       (at) => x[at] > -20 && x[at] < width + 20 && y[at] > -20 && y[at] < height + 20,
     );
     const gap = this.spacing * scale || 60;
-    const radius = Math.min(Math.max(gap / 4.5, 2), 6.5);
-    return { x, y, width, height, visible, gap, radius, reach: Math.min(Math.max(0.55 * gap, 7), 60) };
+    const radius = Math.min(
+      Math.max(gap / 4.5, visible.length < 600 ? 3.4 : visible.length < 3000 ? 2.5 : 1.8),
+      6.5,
+    );
+    return { x, y, width, height, visible, gap, radius, scale };
   }
 
   /** Round values of each coordinate that are in view, as columns and rows of [pixel, label]. */

@@ -128,10 +128,14 @@ export class SiteMap {
     const members = new Map(rows.filter(([row]) => this.projection.places[row]));
     const likely = (row) => members.get(row) >= 0.5;
     const alone = [...members.keys()].filter(likely).map((row) => [row, row]);
+    const links = this.network.edges.filter((edge) => edge.every(likely));
+    // Sites scattered over an area are outlined widely enough to close the gaps. A pipe is only followed.
+    const across = this.network.derived_edges && links.length > 2 && this.projection.usualLength(links, 0.5);
     return {
       severity,
       members: [...members],
-      links: [...alone, ...this.network.edges.filter((edge) => edge.every(likely))],
+      links: [...alone, ...links],
+      spacing: across || this.projection.spacing,
     };
   }
 

@@ -61,7 +61,7 @@ function learning({ learning, summary }) {
 function budget({ alarms, allowed, budget, watched }) {
   const bar = (amount, tone) => [
     meter(amount / Math.max(alarms, allowed, 1), tone),
-    number(+amount.toFixed(2)),
+    amount > 0 && amount < 0.01 ? "<0.01" : number(+amount.toFixed(2)),
   ];
   const advice = `The budget is one false alarm in ${seconds(budget)}. It is no quota: real events come on top of it.`;
   const bars = h(

@@ -37,7 +37,7 @@ function cards(alarms) {
   return [alarms.slice(0, MOST_CARDS).map(alarmCard), more];
 }
 
-const isRoutine = ({ severity }) => severity === "info";
+const isRoutine = ({ severity, kind }) => severity === "info" || (kind === "fault" && station.status.replay);
 
 function faultsLink(faults) {
   const [href, text] =

@@ -76,7 +76,7 @@ export class OverviewPage {
     const levels = levelsOf((this.snapshot = snapshot));
     const outline = snapshot.hotspots
       .slice(0, 1)
-      .map(({ severity }) => keyEntry("outline", severity, "In alarm, shaded by how surely"));
+      .map(({ severity }) => keyEntry("outline", severity, "Alarm, shaded by membership"));
     show(this.mapKey, legend(levels, outline));
     show(this.mapHead, h("h2", {}, "Sites"), caption(this.chosen, snapshot));
     show(this.mapNote, missingPositions());
