@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
 from random import Random
 from tempfile import TemporaryDirectory
 
@@ -56,7 +57,9 @@ def outages(full):
     }.items():
         outcome = _run(minutes + 2, fault=name, lasting=minutes * 60, episodes=minutes < 60)
         _show_count(f"{name}, {minutes} min", outcome)
-        figure(f"{name}, {minutes} min: drained after", 60 + outcome["drain_seconds"], "s at most")
+        figure(
+            f"{name}, {minutes} min: backlogs empty, at the latest, after", 60 + outcome["drain_seconds"], "s"
+        )
 
 
 def power_cuts(full):
@@ -150,33 +153,32 @@ def _frame(signer, node, first, count, random):
 
 
 def _trace_hops(trial):
-    """For each frame, the nodes that sent it on, in order. It starts afresh when its own node repeats it."""
-    hops, origins = (
-        defaultdict(list),
-        {one.config["node"]: one.radio.address for one in trial.simulation.boards},
-    )
-    tries = defaultdict(lambda: (0, 0.0))
+    """For each frame, every hop that it took. It counts anew when its own node sends it again."""
+    hops, departures = defaultdict(set), {}
+    origins = {board.config["node"]: board.radio.address for board in trial.simulation.boards}
 
     def watch(sender, to, packet):
         kind, _, body = packets.unpack(packet)
         for frame in frames.unbundle(body) if kind == packets.UP else ():
             tag, now = frames.tag_of(frame), trial.simulation.time()
-            if sender == origins[frames.node_of(frame)] and now > tries[tag][1] + 2.5:
-                tries[tag] = tries[tag][0] + 1, now
-            hops[tag, tries[tag][0]].append((sender, to))
+            if sender == origins[frames.node_of(frame)] and now > departures.get(tag, 0) + 2.9:
+                departures[tag] = now
+            hops[tag, departures.get(tag)].add((sender, to))
 
     trial.simulation.ether.watchers.append(watch)
     return hops
 
 
 def _circles(hops):
-    """Whether a hop was taken again after the frame had come back to its sender from a third node."""
-    for index, (sender, to) in enumerate(hops):
-        back = next(
-            (at for at in range(index, len(hops)) if hops[at][1] == sender and hops[at][0] != to), None
-        )
-        if back is not None and (sender, to) in hops[back:]:
-            return True
+    """Whether the hops hold a ring. Handing a frame straight back, out of a dead end, is none."""
+    onward = defaultdict(list)
+    for sender, to in hops:
+        if (to, sender) not in hops:
+            onward[sender].append(to)
+    try:
+        TopologicalSorter(onward).prepare()
+    except CycleError:
+        return True
     return False
 
 

@@ -1,13 +1,13 @@
 """What a node is given. A board passes its hardware; the simulator passes its own."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 Random: TypeAlias = Callable[[int], bytes]
 
 class Clock(Protocol):
-    def ticks_ms(self) -> int: ...
-    def ticks_diff(self, later: int, earlier: int, /) -> int: ...
+    def ticks_ms(self) -> Any: ...
+    def ticks_diff(self, later: Any, earlier: Any, /) -> int: ...
 
 class Storage(Protocol):
     """Files that outlast a power cut. A missing one reads as empty. `write` is all or nothing."""

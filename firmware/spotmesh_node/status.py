@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from spotmesh_node.timing import Timekeeper
 
 _FIRST_WAIT_MS, _LAST_WAIT_MS = 3000, 60_000
-_ROUGH_MS, _RECHECK_MS = 1000, 120_000
+_ROUGH_MS, _RECHECK_MS = 1000, 60_000
 """A clock in more doubt than this is checked again this soon."""
 _MOST_ASKED = 6
 

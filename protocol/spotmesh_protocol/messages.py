@@ -46,7 +46,10 @@ def pack_status(status: dict[str, int]) -> bytes:
 
 def unpack_status(body: bytes) -> dict[str, int]:
     """Fields that a later firmware adds at the end are ignored."""
-    return dict(zip(STATUS_FIELDS, unpack_numbers(body, len(STATUS_FIELDS))))
+    status = dict(zip(STATUS_FIELDS, unpack_numbers(body, len(STATUS_FIELDS))))
+    if not all(0 <= status[name] < 1 << 30 for name in VERSIONS):
+        raise Malformed("impossible version")
+    return status
 
 
 def pack_time(answered: bytes, time_ms: int, unused_sequence: int) -> bytes:

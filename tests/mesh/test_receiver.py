@@ -33,7 +33,7 @@ def seal(ring, body, kind=frames.ROUTINE, node=1):
 
 def run_of(start, count, setup=0, values=(1, 2, 3)):
     run = [
-        (number, (NOON + number) * 1000, 0, setup, None, list(values))
+        (number, (NOON + number % 1000) * 1000, 0, setup, None, list(values))
         for number in range(start, start + count)
     ]
     return samples.pack(run, frames.UP_BODY)[0]

@@ -92,6 +92,7 @@ def test_forged_and_replayed_answers_from_the_broker_change_nothing(bench):
     for interval in (5000, 20_000):
         bench.ring.set_sampling("n1", SAMPLING | {"interval_ms": interval})
         bench.run(30)
+    assert bench.run_until(lambda: not board.node.waiting(), 30)
     bench.up, sent = False, record(bench)
     assert bench.run_until(board.node.waiting, 30)
     bench.run(2)

@@ -20,7 +20,7 @@ PARSERS = [
     (frames.unbundle, _BUNDLE),
     (packets.unpack, packets.seal(SIGNER, b"context", packets.UP, 513, _BUNDLE)),
     (packets.unpack_advert, packets.pack_advert(6, 400, [9, 300, 1])),
-    (lambda body: sorted(messages.unpack_status(body).items()), b"\x85\x03\x11" * 9),
+    (lambda body: sorted(messages.unpack_status(body).items()), b"\x84\x03\x10" * 9),
     (messages.unpack_time, messages.pack_time(b"answered", 1_798_804_800_123, 77)),
     (messages.unpack_order, messages.pack_order(300, b"content")),
     (

@@ -74,7 +74,7 @@ def confirm(db: Connection, node: int, held: Mapping[int, int]) -> None:
         " DO UPDATE SET confirmed = excluded.confirmed,"
         " version = iif(excluded.confirmed > version AND content NOTNULL, excluded.confirmed + 1, version)"
         " WHERE confirmed != excluded.confirmed",
-        [(node, kind, version) for kind, version in held.items() if version or kind != WAYPOINTS],
+        [(node, kind, version) for kind, version in held.items()],
     )
 
 
