@@ -10,18 +10,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spotmesh.detection.arrays import grown
-from spotmesh.detection.knobs import K
-from spotmesh.detection.normal import SCALES
 from spotmesh.detection.scores import COLUMNS, HOTSPOT, REGIONAL, SPIKE
 from spotmesh.detection.zones import CLASSES
 from spotmesh.scanning.compiled import Floats, kernel
 
 KINDS = {"hotspot": HOTSPOT, "regional": REGIONAL, "spike": SPIKE}
+SHARES = {"hotspot": 0.72, "regional": 0.12, "spike": 0.16}
+OVERLAP = 1.15
+"""Episodes of several kinds often fall together and make one alarm, so the shares may add up to more."""
+USUAL, HIGH = 0.85, 0.97
+MOST_HIGH = 1.7
+"""Frequent real events would make up the HIGH quantile, so it is held to this multiple of the USUAL one."""
+HEADROOM = 1.15
+YOUNG = 24
+RECENT, LEEWAY = 4, 1.5
+"""Nor may the last few intervals alone pass the budget by more than this, as they would in a rough season."""
 ROWS = 4096
 """Rows of history. A row is one step at first, and the highest of several once the history is full."""
-MEMORY = 24
+RESOLUTION = 168
+"""Rows to an interval of the budget, once there is history enough."""
+MEMORY = 20
 """The history covers at least this many times the budget's interval."""
-EPISODE = 12
+EPISODE = 8
 """Peaks within this many rows are one episode."""
 LEAST_LIMIT = 3.5
 """No budget makes an alarm of less than this many spreads."""
@@ -62,7 +72,9 @@ class Budget:
         self.filled += 1
         if self.filled == self.block:
             self.rows, self.filled = self.rows + 1, 0
-            if self.rows == ROWS:
+            if self.rows == ROWS or (
+                self.rows >= 3 * RESOLUTION and 1.5 * self.block < interval / RESOLUTION
+            ):
                 self._make_room(interval)
             if self.rows >= self.due:
                 self.fit(interval)
@@ -74,18 +86,32 @@ class Budget:
 
     def fit(self, interval: float) -> None:
         self.due = self.rows + min(1 + self.rows // 16, 64)
-        shares = {"hotspot": K[35], "regional": K[36], "spike": K[37]}
-        past = {kind: self.history[: self.rows, :, tests] for kind, tests in KINDS.items()}
+        # The first scores came from a model that had learnt little, so they are dropped as others come.
+        first = min(self.rows // 4, RESOLUTION // 2) if self.block == 1 else 0
+        past = {kind: self.history[first : self.rows, :, tests] for kind, tests in KINDS.items()}
         past = {kind: scores for kind, scores in past.items() if not np.isnan(scores).all()}
-        whole = sum(shares[kind] for kind in past) / K[40] / (sum(shares.values()) if len(past) > 1 else 1)
         for kind, scores in past.items():
-            usual = _usual_highs(scores, kind) * _HANDICAPS[kind]
-            heights = np.fmax.reduce((scores / usual).reshape(self.rows, -1), axis=1)
-            peaks = _episodes(heights, EPISODE)
-            allowed = np.isfinite(heights).sum() * self.block / interval * shares[kind] / whole
-            threshold = threshold_of(peaks, allowed)
-            self.limits[:, KINDS[kind]] = np.maximum(threshold * usual, LEAST_LIMIT)
-            self.peaks[kind] = peaks / threshold
+            share = OVERLAP * SHARES[kind] / sum(SHARES[other] for other in past)
+            self._fit_kind(kind, scores, interval / self.block / share)
+
+    def _fit_kind(self, kind: str, scores: NDArray[np.float32], rows_per_alarm: float) -> None:
+        usual, high = _quantiles(scores, kind)
+        high = np.minimum(high, MOST_HIGH * usual)
+        if kind == "hotspot":
+            # A size that a small network has few zones of would otherwise get a low limit.
+            high = np.maximum.accumulate(high.reshape(-1, CLASSES), axis=1).reshape(high.shape)
+        high *= _HANDICAPS[kind]
+        heights = np.fmax.reduce((scores / high).reshape(len(scores), -1), axis=1)
+        reach, threshold = EPISODE if self.block < 4 else EPISODE // 2, 0.0
+        for part, leeway in ((heights, 1.0), (heights[-int(RECENT * rows_per_alarm) - 100 :], LEEWAY)):
+            allowed = leeway * max(np.isfinite(part).sum(), 1) / rows_per_alarm
+            threshold = max(threshold, threshold_of(_episodes(part, reach), allowed, _SLOPES[kind]))
+        # Ordinary scores have a finite variance, so their tail is no heavier than this. What lies beyond
+        # is an event, however often events come.
+        ceiling = HEADROOM * usual * np.sqrt(max((1 - USUAL) * rows_per_alarm, 4))
+        self.limits[:, KINDS[kind]] = np.maximum(np.minimum(threshold * high, ceiling), LEAST_LIMIT)
+        strengths = (scores / self.limits[:, KINDS[kind]]).reshape(len(scores), -1)
+        self.peaks[kind] = _episodes(np.fmax.reduce(strengths, axis=1), EPISODE)
 
     def times_seen(self, kind: str, strength: float) -> int:
         """How many past episodes were this strong."""
@@ -93,7 +119,8 @@ class Budget:
 
     def _make_room(self, interval: float) -> None:
         if self.steps < MEMORY * interval:
-            kept, ends = np.fmax(self.history[::2], self.history[1::2]), self.ends[1::2].copy()
+            rows = self.rows // 2 * 2
+            kept, ends = np.fmax(self.history[:rows:2], self.history[1:rows:2]), self.ends[1:rows:2].copy()
             self.block *= 2
         else:
             kept, ends = self.history[ROWS // 16 :].copy(), self.ends[ROWS // 16 :].copy()
@@ -101,49 +128,46 @@ class Budget:
         self.history[: self.rows], self.history[self.rows :], self.ends[: self.rows] = kept, np.nan, ends
 
 
-# The slowest scale is there for drifts. Left level with the others, it would spend their budget on the seasons.
-_BY_SCALE = np.r_[np.ones(SCALES - 1), K[39]]
-_HANDICAPS = {
-    "hotspot": np.repeat(_BY_SCALE, CLASSES),
-    "regional": np.ones(SCALES),
-    "spike": np.r_[_BY_SCALE, 1.0],
-}
-_EXPECTED_HIGH = {"hotspot": 4.0, "regional": 2.5, "spike": 4.0}
+# The quickest scale and the smallest zones are where single sensors misbehave, and the slowest scale would
+# spend the budget on the seasons. Each must stand out a little more than the rest.
+_BY_SCALE, _BY_SIZE = np.array([1.12, 1.04, 1, 1, 1.15]), np.array([1.15, 1, 1, 1.08])
+_HANDICAPS = {"hotspot": np.outer(_BY_SCALE, _BY_SIZE).ravel(), "regional": 1.0, "spike": 1.0}
+_EXPECTED = {"hotspot": 4.0, "regional": 2.5, "spike": 4.0}
+_SLOPES = {"hotspot": 0.12, "regional": 0.2, "spike": 0.25}
+"""How fast the log of a peak is expected to grow with the log of its rarity."""
 
 
-def _usual_highs(scores: NDArray[np.float32], kind: str) -> Floats:
-    """A high quantile of each test, which leans on what is expected while the test is young."""
-    ordered = np.sort(scores, axis=0)
+def _quantiles(scores: NDArray[np.float32], kind: str) -> tuple[Floats, Floats]:
+    """Each test's USUAL and HIGH quantiles, which lean on what is expected while the test is young."""
     count = (~np.isnan(scores)).sum(axis=0)
     # With few rows the top ones may all be one event.
-    rank = np.maximum(np.minimum(K[34] * count, count - 2 * EPISODE), count // 2).astype(np.int64)
-    high = np.nan_to_num(np.take_along_axis(ordered, rank[None], axis=0)[0])
-    expected = _EXPECTED_HIGH[kind]
-    blended: Floats = (count * high + 2 * EPISODE * expected) / (count + 2 * EPISODE)
-    return np.maximum(blended, 0.6 * expected)
+    ranks = [np.minimum(share * count, count - YOUNG).clip(count // 2) for share in (USUAL, HIGH)]
+    seen = np.nan_to_num(np.take_along_axis(np.sort(scores, axis=0), np.array(ranks, np.int64), axis=0))
+    usual, high = np.maximum(
+        (count * seen + YOUNG * _EXPECTED[kind]) / (count + YOUNG), 0.6 * _EXPECTED[kind]
+    )
+    return usual, high
 
 
-def threshold_of(peaks: Floats, allowed: float) -> float:
+def threshold_of(peaks: Floats, allowed: float, expected_slope: float) -> float:
     """The height that `allowed` of these peaks, highest first, would pass if none of them were a real event.
 
     The body of the peaks gives a tail, which stands in where the history is too short to show one. It also caps
     the threshold, or else a few real events would raise it until the next one passed unseen.
     """
     logs = np.log(np.maximum(peaks, 1.0e-3))
-    anchor = int(min(max(K[41] * allowed, 3), len(logs) // 2))
+    anchor = int(min(max(4 * allowed, 3), len(logs) // 2))
     if anchor < 2:
-        return 2.5
+        return float(np.exp(8 * expected_slope))
     ranks = np.arange(anchor, min(4 * anchor, len(logs) - 1) + 1)[:-1]
     spacings = ranks * (logs[ranks - 1] - logs[ranks])
     spacings = spacings[: max(len(logs) * 2 // 3 - anchor, 0)]
-    slope = (spacings.sum() + 4 * 0.12) / (len(spacings) + 4)
+    slope = (spacings.sum() + 4 * expected_slope) / (len(spacings) + 4)
     rise = slope * np.log(anchor / allowed)
     extrapolated = logs[anchor - 1] + rise
     seen = np.interp(allowed, np.arange(1, len(logs) + 1), logs)
     trust = allowed**2 / (allowed**2 + 4)
-    return float(
-        np.exp(trust * min(seen, extrapolated + (K[38] - 1) * abs(rise)) + (1 - trust) * extrapolated)
-    )
+    return float(np.exp(trust * min(seen, extrapolated + abs(rise)) + (1 - trust) * extrapolated))
 
 
 def _episodes(heights: Floats, reach: int) -> Floats:

@@ -12,11 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spotmesh.detection.arrays import grown
-from spotmesh.detection.knobs import K
-from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
+from spotmesh.scanning.compiled import Flags, Floats, Integers, inline, kernel
 
 Small = NDArray[np.int32]
 Singles = NDArray[np.float32]
+
+PARENTS = 20
+"""The most sites that one is regressed on, in a network too large to be treated exactly."""
+SHRINK, PRIOR_STEPS = 0.93, 30
+"""A correlation is believed this far at most, and half as far after this many steps."""
 
 
 class Pattern(NamedTuple):
@@ -38,7 +42,7 @@ def pattern_of(nearest: Small) -> Pattern:
     count = len(nearest)
     turn = (np.arange(count, dtype=np.uint32) * np.uint32(2654435769))[nearest]
     earlier = (nearest >= 0) & (turn < turn[:, :1])
-    earlier &= earlier.cumsum(axis=1) <= (count if count <= 64 else int(K[0]))
+    earlier &= earlier.cumsum(axis=1) <= (count if count <= 64 else PARENTS)
     size = earlier.sum(axis=1) + 1
     family = np.take_along_axis(nearest, np.argsort(~earlier, axis=1, kind="stable"), axis=1)[:, : size.max()]
     family = np.where(np.arange(family.shape[1]) < size[:, None], family, -1)
@@ -102,7 +106,6 @@ def refresh(
     z: Floats,
     turn: int,
     turns: int,
-    K: Floats,
 ) -> None:
     """Fit again the rows whose family has changed, and every `turns`th of the others."""
     count, width = factor.shape
@@ -121,11 +124,11 @@ def refresh(
             for place in range(pattern.size[site] if present[site] else 0):
                 used[size] = place
                 size += present[pattern.family[site, place]]
-            _regress(pattern.slots[site], moments, used[:size], lower, factor[site], K)
+            _regress(pattern.slots[site], moments, used[:size], lower, factor[site])
 
 
 @kernel
-def _regress(slots: Small, moments: Singles, used: Integers, lower: Floats, row: Singles, K: Floats) -> None:
+def _regress(slots: Small, moments: Singles, used: Integers, lower: Floats, row: Singles) -> None:
     """The last row of the inverse Cholesky factor of the correlations among the places `used`."""
     size = len(used)
     for a in range(size):
@@ -134,13 +137,13 @@ def _regress(slots: Small, moments: Singles, used: Integers, lower: Floats, row:
             slot = slots[used[a] * (used[a] + 1) // 2 + used[b]]
             weight = moments[slot, 0]
             total = moments[slot, 1] / np.sqrt(moments[slot, 2] * moments[slot, 3] + 1e-9)
-            total *= K[1] * weight / (weight + K[2])
+            total *= SHRINK * weight / (weight + PRIOR_STEPS)
             for c in range(b):
                 total -= lower[a, c] * lower[b, c]
             lower[a, b] = total / lower[b, b]
             rest -= lower[a, b] ** 2
         # Pairs are learnt over different steps, so together they may claim more than is possible.
-        least = 1 - K[1]
+        least = 1 - SHRINK
         if rest < least:
             for b in range(a):
                 lower[a, b] *= np.sqrt((1 - least) / (1 - rest))
@@ -150,3 +153,30 @@ def _regress(slots: Small, moments: Singles, used: Integers, lower: Floats, row:
         for b in range(a + 1, size):
             total -= lower[b, a] * row[used[b]]
         row[used[a]] = total / lower[a, a]
+
+
+@kernel
+def whiten(pattern: Pattern, factor: Singles, z: Floats) -> tuple[Floats, Floats]:
+    """Wz and Qz."""
+    surprise, pull = np.zeros(len(z)), np.zeros(len(z))
+    for site in range(len(z)):
+        total = 0.0
+        for place in range(np.uint32(pattern.size[site])):
+            if factor[site, place]:
+                total += factor[site, place] * z[np.uint32(pattern.family[site, place])]
+        surprise[site] = total
+        for place in range(np.uint32(pattern.size[site])):
+            pull[np.uint32(pattern.family[site, place])] += factor[site, place] * total
+    return surprise, pull
+
+
+@inline
+def shift_image(pattern: Pattern, factor: Singles, image: Floats, site: int, sign: float) -> float:
+    """Add a site to a zone s, or take it out, where `image` is Ws. Returns the change in s'Qs."""
+    change = 0.0
+    for entry in range(np.uint32(pattern.start[site]), np.uint32(pattern.start[site + 1])):
+        child = np.uint32(pattern.child[entry])
+        part = sign * factor[child, np.uint32(pattern.place[entry])]
+        change += part * (2 * image[child] + part)
+        image[child] += part
+    return change

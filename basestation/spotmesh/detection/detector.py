@@ -117,7 +117,9 @@ class Detector:
     def learn(self, readings: Readings, on_step: Callable[[Step], None] | None = None) -> bool:
         """Learn from a recording, raising nothing. Returns False if more has been learnt already than it holds."""
         own = self._state.watcher
-        pupil = Detector(self._settings, self._state.atlas.network, own.step if own else self._stated, bool(on_step))
+        pupil = Detector(
+            self._settings, self._state.atlas.network, own.step if own else self._stated, bool(on_step)
+        )
         pupil._state.atlas.take_numbers(self._state.atlas)
         for name in self._state.channels.names:
             pupil._state.channels.number(name)
@@ -236,7 +238,10 @@ class Detector:
         known = watcher.signals.series["held"].any(axis=0)
         held[: len(known) - 1] = known[1:] | known[0]
         means, counts = (dict(zip(names, table, strict=False)) for table in (values[0], count))
-        step = ClosedStep(end, watcher.step, sites, means, counts, held)
+        renewed = dict(
+            zip(watcher.signals.names.names, watcher.signals.series["age"][:, 1:] == 0, strict=False)
+        )
+        step = ClosedStep(end, watcher.step, sites, means, counts, held, renewed)
         return {name: signal for stage in self._stages for name, signal in stage(step).items()}
 
     def _review_health(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from spotmesh.detection.budget import Budget
 from spotmesh.detection.ledger import Context
+from spotmesh.detection.normal import SPANS
 from spotmesh.detection.signals import Signals
 from spotmesh.detection.words import amount, listed, moment, number, sites_phrase
 from spotmesh.records import Evidence
@@ -15,6 +16,18 @@ from spotmesh.units import count_of, describe_duration
 NETWORK = 0
 """The column of the network's own level."""
 CRITICAL = 2.0
+QUIET_STEPS = 3
+BLIND_STEPS = 12
+"""A member that gives no value for this long is let go."""
+ECHO = int(SPANS.max()) + 4
+"""Steps for which a change still shows at some time scale."""
+LASTING, CLEARLY, GROSS = 3.0, 4.0, 8.0
+"""In spreads."""
+OLD = 48
+"""Steps after which a member may be taken to have settled at a new level."""
+
+Key = tuple[int, int]
+"""A track and a column."""
 
 
 class Scene(NamedTuple):
@@ -56,6 +69,15 @@ class Member:
     quiet: int = 0
     blind: int = 0
 
+    def take(self, score: float) -> None:
+        self.score, self.blind = score, 0
+        self.level += 0.3 * (min(score, 12.0) - self.level)
+        self.peak = max(self.peak, self.level)
+
+    def bar(self, steps: int) -> float:
+        """An old alarm holds only what stays well up. What stays at its own height it holds for ever."""
+        return max(1.5, min(2 + (steps - self.joined) / 12, self.peak / 2))
+
 
 @dataclass(eq=False)
 class Event:
@@ -63,17 +85,73 @@ class Event:
     began: int
     since: float
     strength: float
-    members: dict[tuple[int, int], Member] = field(default_factory=dict)
-    """By track and column."""
+    members: dict[Key, Member] = field(default_factory=dict)
     alarm: str = ""
     real: bool = False
+    abrupt: bool = False
     most: int = 0
+    weight: float = 0.0
+    at_its_height: str = ""
+    """The summary from when `weight`, the members' summed score, was greatest. A cleared alarm keeps it."""
     told: list[Any] = field(default_factory=list)
     """What was last reported, so that only a real change is reported again."""
 
     @property
     def columns(self) -> set[int]:
         return {column for _, column in self.members}
+
+    @property
+    def is_over(self) -> bool:
+        if self.kind == "regional":
+            return NETWORK not in self.columns
+        remnant = self.kind == "hotspot" and len(self.columns) <= max(self.most // 4, 1)
+        return not self.members or (remnant and all(one.level < CLEARLY for one in self.members.values()))
+
+    def follow(self, scene: Scene) -> list[Key]:
+        """Take in a step. Returns the members that are back to normal, or have long given no value."""
+        signals, seen = scene.signals, {}
+        shown = {track: signals.shown(track) for track in {track for track, _ in self.members}}
+        for (track, column), member in self.members.items():
+            score = member.sign * float(signals.series["excess"][track, column])
+            if np.isnan(score):
+                member.blind += 1
+                continue
+            if column == NETWORK:
+                # The event goes on while a good part of the network is in it, though the median site is not.
+                score = max(score, float(np.nanquantile(member.sign * signals.departures(track), 0.8)) - 1)
+                member.value, member.normal = signals.typical(track)
+            else:
+                member.value, member.normal = (float(side[column - 1]) for side in shown[track])
+            member.take(score)
+            seen[track, column] = member
+        # While the members are up as a whole, one of them may dip. Once they are not, stragglers go sooner.
+        up = sum(min(one.score - one.bar(scene.steps), 2.0) for one in seen.values()) >= 0
+        for (track, column), one in seen.items():
+            bar = one.bar(scene.steps) * (0.6 if up else 1.5)
+            young = scene.steps - one.joined < ECHO and one.score > 0
+            changed = young and (one.sign * signals.z[track + 1, :, column] >= CLEARLY).any()
+            one.quiet = 0 if one.score >= bar or changed else one.quiet + 1
+        return [
+            key for key, one in self.members.items() if one.quiet >= QUIET_STEPS or one.blind >= BLIND_STEPS
+        ]
+
+    def settled(self, scene: Scene) -> list[Key]:
+        """The old members that look like a season or a sensor's drift, rather than an event that goes on."""
+        ages = {key: scene.steps - member.joined for key, member in self.members.items()}
+        if self.real or max(ages.values(), default=0) < OLD:
+            return []
+        if len(self.columns) == 1 and self.kind != "regional":
+            # With no neighbours there is nothing to tell a sensor's fault from an event.
+            return list(ages) if scene.context.atlas.layout.around(min(self.columns) - 1) else []
+        levels = [member.level for member in self.members.values()]
+        if self.abrupt and 2 * len(self.columns) >= self.most and np.mean(levels) >= LASTING:
+            return []
+        small = {key: age for key, age in ages.items() if self.members[key].level < GROSS}
+        return (
+            [key for key, age in small.items() if age >= OLD // 2]
+            if max(small.values(), default=0) >= OLD
+            else []
+        )
 
     def facts(self, scene: Scene) -> dict[str, Any]:
         """The alarm's fields as they stand."""
@@ -108,9 +186,8 @@ class Event:
 
     def _region(self, scene: Scene, track: int) -> tuple[Evidence, ...]:
         """The sites that share in a change of the network's level."""
-        row, sign = scene.signals.series[track], self._sign(track)
-        shift = np.nan_to_num(row["excess"][NETWORK] * row["spread"][NETWORK])
-        scores = np.nan_to_num(sign * (row["excess"][1:] + shift / row["spread"][1:]), nan=-np.inf)
+        sign = self._sign(track)
+        scores = np.nan_to_num(sign * scene.signals.departures(track), nan=-np.inf)
         count = max((scores >= 2).sum(), np.isfinite(scores).sum() // 2)
         values, normals = scene.signals.shown(track)
         names = scene.context.atlas.sites.names
@@ -141,7 +218,9 @@ class Event:
             subject = f"{names[tracks[0]]} " if len(tracks) > 1 else ""
             sentence += f": {subject}{'typically ' if len(pairs) > 1 else ''}{amount(context, names[tracks[0]], value)}"
             sentence += f" against a normal {number(normal)}"
-            sentence += f", and {number(pairs[0][0])} where it stands out most" if len(pairs) > 1 else ""
+            if len(pairs) > 1:
+                furthest = max((pair[0] for pair in pairs), key=lambda value: self._sign(tracks[0]) * value)
+                sentence += f", and {number(furthest)} at worst"
         alone = self.kind == "spike" and len(context.atlas.layout.nearest) > 1
         return sentence + (". No neighbour confirms it." if alone else ".")
 

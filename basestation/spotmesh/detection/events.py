@@ -7,31 +7,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spotmesh.detection.event import NETWORK, Event, Member, Scene, Trigger
-from spotmesh.detection.knobs import K
-from spotmesh.detection.normal import SPANS, from_scale
+from spotmesh.detection.event import CLEARLY, LASTING, NETWORK, OLD, Event, Key, Member, Scene, Trigger
+from spotmesh.detection.normal import SCALES, SPANS
 from spotmesh.detection.scores import FUSED
 from spotmesh.detection.shifts import Shifts
 from spotmesh.detection.signals import Signals
 from spotmesh.scanning.compiled import Flags
 
-QUIET_STEPS = 3
-BLIND_STEPS = 12
-"""A member that gives no value for this long is let go."""
 YOUNG = 2
 """Steps within which a spike may turn out to be the start of something wider, under the same id."""
 ONSET = 8
 """Steps after which a member is hidden from the detectors, so that they look for other events."""
-ECHO = int(SPANS.max()) + 4
-"""Steps for which a change still shows at some time scale."""
-ALONE = 48
-"""Steps after which one site that no neighbour confirms is put down to its sensor."""
-RAISED, CLEARLY = 2.0, 3.5
-"""In spreads: what counts a channel into a fused alarm, and what draws a neighbour into any."""
+RAISED, CONFIRMING = 1.5, 5.0
+"""In spreads: what counts a channel into a fused alarm, and what a neighbour needs to confirm a spike."""
 
 SPANS_KEPT = 1000
-
-Key = tuple[int, int]
 
 
 @dataclass
@@ -105,7 +95,7 @@ class Events:
     def dismiss(self, scene: Scene, event: Event, time: float, why: str) -> None:
         """Close an alarm and take the present levels as normal."""
         for track, column in event.members:
-            scene.signals.relearn(track, column)
+            scene.signals.accept(track, column)
         self._close(scene, event, time, why)
 
     def _members(self, scene: Scene, trigger: Trigger) -> dict[Key, Member]:
@@ -121,7 +111,7 @@ class Events:
                     sign = int(signals.tracks["direction"][track]) or (1 if z > 0 else -1)
                 value, normal = values[column - 1], normals[column - 1]
                 if column == NETWORK:
-                    value, normal = _typical(signals, track)
+                    value, normal = signals.typical(track)
                 small = signals.least[track] > max(sign * (value - normal), 0)
                 if not small and (trigger.view != FUSED or sign * z >= RAISED):
                     members[track, column] = Member(sign, self.steps, membership, value, normal, sign * z)
@@ -140,6 +130,7 @@ class Events:
             event.kind, event.strength = trigger.kind, trigger.strength
         elif event.kind == trigger.kind:
             event.strength = max(event.strength, trigger.strength)
+        event.abrupt |= trigger.scale < SCALES - 1
         for key, member in members.items():
             owner = next((other for other in self.open if key in other.members), event)
             known = owner.members.setdefault(key, member)
@@ -153,7 +144,11 @@ class Events:
             other + 1 for column in columns - {NETWORK} for other in layout.around(column - 1)
         }
         for event in self.open:
-            if not touching.isdisjoint(event.columns) and (event.kind != "regional" or kind == "regional"):
+            # Next to an old alarm, something sudden is news.
+            live = {column for (_, column), one in event.members.items() if self.steps - one.joined < OLD}
+            if (columns & event.columns or touching & live) and (
+                event.kind != "regional" or kind == "regional"
+            ):
                 return event
         for event in self.open:
             age = self.steps - event.began
@@ -165,39 +160,15 @@ class Events:
 
     def _follow(self, scene: Scene, event: Event) -> None:
         """Let go of the members that are back to normal, and clear the alarm when too few are left."""
-        signals, blind = scene.signals, False
-        shown = {track: signals.shown(track) for track in {track for track, _ in event.members}}
-        for (track, column), member in list(event.members.items()):
-            score = member.sign * float(signals.series["excess"][track, column])
-            if np.isnan(score):
-                member.blind += 1
-            else:
-                member.value, member.normal = (float(side[column - 1]) for side in shown[track])
-                self._weigh(
-                    member, score, float(np.fmax.reduce(member.sign * signals.z[track + 1, :, column]))
-                )
-            if member.quiet >= QUIET_STEPS or member.blind >= BLIND_STEPS:
-                blind |= member.blind > 0
-                del event.members[track, column]
-                signals.series["held"][track, column] = False
-        if event.kind == "regional":
-            over = NETWORK not in event.columns
-        else:
-            remnant = event.kind == "hotspot" and len(event.columns) <= max(event.most // 4, 1)
-            over = not event.members or (remnant and max(one.level for one in event.members.values()) < K[27])
-        if over:
+        gone = event.follow(scene)
+        blind = any(event.members[key].blind for key in gone)
+        for key in gone:
+            del event.members[key]
+            scene.signals.series["held"][key] = False
+        if event.is_over:
             self._close(
-                scene, event, scene.end, "Its sensors give no more values, so this is no all-clear." * blind
+                scene, event, scene.end, "Its sensors have no vote now, so this is no all-clear." * blind
             )
-
-    def _weigh(self, member: Member, score: float, change: float) -> None:
-        """An old alarm holds only what stays well up. What stays at its own height it holds for ever."""
-        age = self.steps - member.joined
-        member.score, member.blind = score, 0
-        member.level += 0.3 * (min(score, 12.0) - member.level)
-        member.peak = max(member.peak, member.level)
-        bar = max(K[42], min(K[42] + age / K[43], member.peak / 2))
-        member.quiet = 0 if score >= bar or (age < ECHO and change >= CLEARLY) else member.quiet + 1
 
     def _grow(self, scene: Scene, event: Event) -> None:
         """Take in neighbours that are clearly up. Two neighbours in a spike confirm each other."""
@@ -207,7 +178,7 @@ class Events:
         held, excess = signals.series["held"], signals.series["excess"]
         for (track, column), member in list(event.members.items()):
             for other in (site + 1 for site in layout.around(column - 1)):
-                least = CLEARLY if event.kind == "hotspot" else K[28]
+                least = CLEARLY if event.kind == "hotspot" else CONFIRMING
                 if not held[track, other] and member.sign * excess[track, other] >= least:
                     changes = member.sign * signals.z[track + 1, :, other]
                     trigger = Trigger("", track + 1, int(changes.argmax()), member.sign, 1.0, {other: 0.9})
@@ -243,22 +214,26 @@ class Events:
         elif self._gist(event) != event.told and not all(member.quiet for member in event.members.values()):
             scene.context.revise(event.alarm, time, **event.facts(scene))
         event.told = self._gist(event)
+        weight = sum(member.score for member in event.members.values())
+        if weight > 1.1 * event.weight:
+            event.weight, event.at_its_height = weight, event.facts(scene)["summary"]
 
     def _gist(self, event: Event) -> list[object]:
         worst = max(member.peak for member in event.members.values())
         return [sorted(event.members), round(4 * np.log(event.strength)), round(worst / 2)]
 
     def _hand_over(self, scene: Scene, event: Event) -> None:
-        """One site that stays apart from its neighbours for long has shifted."""
-        if len(event.columns) != 1 or NETWORK in event.columns or event.real:
-            return
-        (column,) = event.columns
-        age = self.steps - min(member.joined for member in event.members.values())
-        if age >= ALONE and scene.context.atlas.layout.around(column - 1):
-            self.shifts.begin(scene, event)
-            self.dismiss(
-                scene, event, scene.end, "It has not gone back to normal, and goes on as a fault notice."
-            )
+        """Turn what has only settled at a new level into a notice, so that the alarm hides no later event."""
+        settled = event.settled(scene)
+        raised = [key for key in settled if event.members[key].level >= LASTING]
+        if raised:
+            self.shifts.begin(scene, event, raised)
+        for key in settled:
+            scene.signals.accept(*key)
+            del event.members[key]
+        if settled and event.is_over:
+            why = "It has not gone back to normal, and goes on as a notice." if raised else ""
+            self._close(scene, event, scene.end, why)
 
     def _close(self, scene: Scene, event: Event, time: float, why: str) -> None:
         for key in event.members:
@@ -267,16 +242,7 @@ class Events:
         self.open.remove(event)
         self.changed = True
         if event.alarm:
-            scene.context.clear(event.alarm, time, why)
+            scene.context.clear(event.alarm, time, why, event.at_its_height)
             self.spans[event.alarm] = (event.since, time)
             if len(self.spans) > SPANS_KEPT:
                 del self.spans[next(iter(self.spans))]
-
-
-def _typical(signals: Signals, track: int) -> tuple[float, float]:
-    """The value of a usual site, and what it would be with the network's level at its normal."""
-    row, state = signals.series[track], signals.tracks[track]
-    own = float(np.nanmedian(row["normal"][1:]))
-    return from_scale(own + state["common"], state["offset"]), from_scale(
-        own + row["normal"][NETWORK], state["offset"]
-    )

@@ -48,11 +48,11 @@ class Context:
         alarm = self.ledger.open[name]
         self._publish(replace(alarm, updated=max(alarm.updated, round(float(time), 3)), **changes))
 
-    def clear(self, name: str, time: float, why: str = "") -> None:
+    def clear(self, name: str, time: float, why: str = "", summary: str = "") -> None:
         """`why` is for an alarm that ends in some other way than by things going back to normal."""
         alarm = self.ledger.open[name]
         cleared = max(alarm.opened, round(float(time), 3))
-        self.revise(name, cleared, cleared=cleared, summary=f"{alarm.summary} {why}".rstrip())
+        self.revise(name, cleared, cleared=cleared, summary=f"{summary or alarm.summary} {why}".rstrip())
         del self.ledger.open[name]
 
     def _publish(self, alarm: Alarm) -> None:

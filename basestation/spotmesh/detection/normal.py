@@ -11,11 +11,15 @@ from typing import Any
 import numpy as np
 
 from spotmesh.detection.arrays import Records, blank
-from spotmesh.detection.knobs import SCALES as SPANS
-from spotmesh.scanning.compiled import Floats, Integers, inline, kernel
+from spotmesh.scanning.compiled import Floats, inline, kernel
 from spotmesh.units import DAY
 
+SPANS = np.array([[1, 3], [2, 7], [4, 10], [6, 12], [12, 0]])
+"""Each time scale: the steps averaged, and how long ago the prediction was made. 0 is no prediction."""
 SCALES = len(SPANS)
+MEMORY, CLIP = 700.0, 4.0
+"""A spread is learnt over at least this many steps, from errors cut to this many spreads."""
+CHOPPY_STEPS, MOST_CHOPPY = 8, 2.5
 BASELINE, GUARD = 168, 12
 """The level is the median of this many steps, which end this many steps ago."""
 RING = BASELINE + GUARD
@@ -39,7 +43,8 @@ SERIES = blank(
     resolution=0.0,
     value=np.nan,
     last_value=np.nan,
-    held=False,
+    held=False,  # in an alarm
+    frozen=False,  # it or the whole network is, so nothing is learnt
     normal=np.nan,  # on the working scale, less the network's level
     spread=np.nan,
     excess=np.nan,  # the departure, in spreads
@@ -52,6 +57,7 @@ TRACK = blank(
     direction=1,  # 1 rises, -1 falls, 0 both
     offset=np.nan,  # logs are taken of value + offset; 0 for a linear scale
     standard=False,
+    charted=False,
     common=0.0,
     common_before=0.0,
     spread=0.0,  # of a usual site
@@ -75,22 +81,21 @@ def from_scale(level: float, offset: float) -> float:
 
 
 @kernel
-def observe(
-    tracks: Records, series: Records, values: Floats, end: float, step: float, spans: Integers, K: Floats
-) -> Floats:
+def observe(tracks: Records, series: Records, values: Floats, end: float, step: float) -> Floats:
     """Take in a step's [mean, top, bottom] by track and site. Returns z by view, scale and column."""
     z = np.full((len(tracks) + 1, SCALES, series.shape[1]), np.nan)
     waves = np.zeros(2 * HARMONICS)
     for harmonic in range(min(HARMONICS, int(DAY / step / 3))):
         angle = 2 * np.pi * (harmonic + 1) * (end % DAY) / DAY
         waves[2 * harmonic], waves[2 * harmonic + 1] = np.sin(angle), np.cos(angle)
-    memory = max(K[21], min(2 * DAY / step, 3000.0))
+    memory = max(MEMORY, min(2 * DAY / step, 3000.0))
     for number in range(len(tracks)):
         track, row = tracks[number], series[number]
         track.steps, track.common_before = track.steps + 1, track.common
         common = _common_level(track, row, values[0, number], waves)
         for column in range(len(row)):
             one = row[column]
+            one.frozen = one.held or row[0].held
             one.excess = one.extreme = np.nan
             if column:
                 one.value = values[0, number, column - 1]
@@ -98,15 +103,15 @@ def observe(
             else:
                 own, one.value = common, from_scale(common, track.offset)
             if track.standard:
-                _take_as_scored(one, z[number + 1, :, column], column)
+                _take_as_scored(track, one, z[number + 1, :, column], column)
             elif _follow(track, one, own, min(column, 1), waves, step):
-                _depart(track, one, min(column, 1), memory, spans, z[number + 1, :, column], K)
+                _depart(track, one, min(column, 1), memory, z[number + 1, :, column])
                 if column:
                     _note_extreme(
                         track, one, values[1, number, column - 1], values[2, number, column - 1], memory
                     )
         if not np.isnan(common):
-            _calm(z[number + 1], K)
+            _calm(z[number + 1])
     return z
 
 
@@ -128,10 +133,16 @@ def _common_level(track: Any, row: Records, values: Floats, waves: Floats) -> fl
 
 
 @inline
-def _take_as_scored(one: Any, z: Floats, column: int) -> None:
+def _take_as_scored(track: Any, one: Any, z: Floats, column: int) -> None:
+    """Such scores are independent from step to step, so each time scale is their sum, scaled."""
+    now = track.steps % RING
+    one.ring[now] = 0.0 if np.isnan(one.value) else one.value
     if column and not np.isnan(one.value):
         one.age += 1
         one.excess = z[0] = one.value
+        for scale in range(1, 1 if track.charted else SCALES):
+            width = min(SPANS[scale, 0], one.age)
+            z[scale] = _mean(one, now, 0, width) * np.sqrt(width)
         one.normal, one.spread = 0.0, 1.0
 
 
@@ -160,13 +171,13 @@ def _follow(track: Any, one: Any, own: float, kind: int, waves: Floats, step: fl
     if not one.age:
         one.origin = own
     daily = _daily(track, one, kind, waves)
-    one.ring[now], one.usable[now] = own - one.origin - daily, not one.held
+    one.ring[now], one.usable[now] = own - one.origin - daily, not one.frozen
     if not one.age or track.steps - one.last > GUARD:
         # The last value before a long gap is no guide to the first one after it.
         for back in range(1, 2 * GUARD):
             one.ring[now - back] = one.ring[now]
     one.age, one.last = one.age + 1, track.steps
-    if not one.held and (one.age < 2 * WARM_UP or one.age % 8 == 0):
+    if not one.frozen and (one.age < 2 * WARM_UP or one.age % 8 == 0):
         past, count = np.empty(RING), 0
         for back in range(min(GUARD, one.age // 4), RING):
             past[count] = one.ring[now - back]
@@ -174,7 +185,7 @@ def _follow(track: Any, one: Any, own: float, kind: int, waves: Floats, step: fl
         if count >= min(WARM_UP, one.age // 2 + 1):
             one.level = median_of(past, count)
     one.normal = one.origin + one.level + daily
-    if not one.held and one.age > WARM_UP and one.spread > 0:
+    if not one.frozen and one.age > WARM_UP and one.spread > 0:
         wave, departure = _wave(one, waves), own - one.origin - one.level
         error = min(max(departure - wave, -3 * one.spread), 3 * one.spread)
         rate = 2 * step / min(one.age * step + 2 * DAY, 21 * DAY)
@@ -186,27 +197,27 @@ def _follow(track: Any, one: Any, own: float, kind: int, waves: Floats, step: fl
 
 
 @kernel
-def _depart(track: Any, one: Any, kind: int, memory: float, spans: Integers, z: Floats, K: Floats) -> None:
+def _depart(track: Any, one: Any, kind: int, memory: float, z: Floats) -> None:
     now = track.steps % RING
     departure = one.ring[now] - one.level
     floor = _least_spread(track, one, kind)
-    one.spread = _spread(one, EXCESS, departure, floor, memory, K[19])
-    after_falls, after_rises = _choppiness(one, now, floor, memory, K)
+    one.spread = _spread(one, EXCESS, departure, floor, memory)
+    after_falls, after_rises = _choppiness(one, now, floor, memory)
     ready = one.age >= WARM_UP
     if ready:
         one.excess = departure / one.spread
     for scale in range(SCALES):
-        width, lag = spans[scale, 0], spans[scale, 1]
+        width, lag = SPANS[scale, 0], SPANS[scale, 1]
         recent, before, earlier = _mean(one, now, 0, width), 0.0, 0.0
         predicted = 0.0
         if lag:
             before, earlier = _mean(one, now, lag, lag + 1), _mean(one, now, lag + 1, lag + 9)
             predicted = _predict(track.fit[kind, scale], before, earlier)
-            if not one.held and max(abs(recent), abs(before), abs(earlier)) < 4 * one.spread:
+            if not one.frozen and max(abs(recent), abs(before), abs(earlier)) < 4 * one.spread:
                 _fit(track.fit[kind, scale], recent / one.spread, before / one.spread, earlier / one.spread)
-        spread = _spread(one, scale, recent - predicted, floor, memory, K[19])
+        spread = _spread(one, scale, recent - predicted, floor, memory)
         # Coming back from a dip is no rise, nor is coming back from a peak a fall.
-        bound = K[20] * one.spread
+        bound = 2 * one.spread
         if recent > predicted:
             change = max(recent - max(predicted, -bound), 0.0)
         else:
@@ -216,15 +227,15 @@ def _depart(track: Any, one: Any, kind: int, memory: float, spans: Integers, z: 
 
 
 @inline
-def _choppiness(one: Any, now: int, floor: float, memory: float, K: Floats) -> tuple[float, float]:
+def _choppiness(one: Any, now: int, floor: float, memory: float) -> tuple[float, float]:
     """How much more than usual a site has lately fallen, and risen. A rise between falls is weaker evidence."""
-    usual = _spread(one, JUMP, one.ring[now] - one.ring[now - 1], floor, memory, K[19])
+    usual = _spread(one, JUMP, one.ring[now] - one.ring[now - 1], floor, memory)
     falls = rises = 0.0
-    for back in range(int(K[30])):
+    for back in range(CHOPPY_STEPS):
         jump = (one.ring[now - back] - one.ring[now - back - 1]) / usual
         falls, rises = falls + min(jump, 0.0) ** 2, rises + max(jump, 0.0) ** 2
-    weight = 2 * K[31] / K[30]
-    return min(np.sqrt(1 - K[31] + weight * falls), K[32]), min(np.sqrt(1 - K[31] + weight * rises), K[32])
+    after_falls, after_rises = np.sqrt(0.5 + falls / CHOPPY_STEPS), np.sqrt(0.5 + rises / CHOPPY_STEPS)
+    return min(after_falls, MOST_CHOPPY), min(after_rises, MOST_CHOPPY)
 
 
 @inline
@@ -255,20 +266,30 @@ def _least_spread(track: Any, one: Any, kind: int) -> float:
         # The median of many sites is so steady that a hotspot among them would shift it by many of its spreads.
         return float(max(track.spread / 3, 1e-9))
     change = abs(one.value - one.last_value)
-    if change > 0 and not one.held:
-        one.resolution = min(one.resolution or np.inf, change, 0.1 * abs(one.last_value) or 1.0)
+    if change > 0:
+        first = 0.1 * abs(one.last_value) or 1.0
+        one.resolution = min(1.02 * one.resolution or first, change)
     one.last_value = one.value
     usual = from_scale(one.normal + track.common, track.offset)
-    least = max(0.5 * one.resolution, 1e-5 * abs(usual), 1e-9)
+    least = max(0.5 * (one.resolution or _last_digit(one.value)), 1e-5 * abs(usual), 1e-9)
     return float(least / (max(usual, 0.0) + track.offset) if track.offset else least)
 
 
 @inline
-def _spread(one: Any, which: int, error: float, floor: float, memory: float, clip: float) -> float:
+def _last_digit(value: float) -> float:
+    """A guess at the resolution of a sensor that has only ever given this value."""
+    digit = 1.0
+    while digit > 1e-6 and abs(value / digit - np.rint(value / digit)) > 1e-3:
+        digit /= 10
+    return digit
+
+
+@inline
+def _spread(one: Any, which: int, error: float, floor: float, memory: float) -> float:
     """The spread as known before this error, widened while it rests on few steps. Learns the error."""
     variance, weight = max(one.variance[which], floor**2), one.weight[which]
-    if not one.held and not np.isnan(error):
-        square = error**2 if weight < 8 else min(error**2, clip**2 * variance)
+    if not one.frozen and not np.isnan(error):
+        square = error**2 if weight < 8 else min(error**2, CLIP**2 * variance)
         one.weight[which] = min(weight + 1, memory)
         one.variance[which] += (square - one.variance[which]) / one.weight[which]
     return float(np.sqrt(variance * (1 + 12 / (weight + 1))))
@@ -280,13 +301,13 @@ def _note_extreme(track: Any, one: Any, top: float, bottom: float, memory: float
     expected = one.normal + track.common_before
     up, down = to_scale(top, track.offset) - expected, expected - to_scale(bottom, track.offset)
     error = up if track.direction > 0 else down if track.direction < 0 else max(up, down)
-    one.reach = _spread(one, EXTREME, error, one.spread, memory, 3.0)
+    one.reach = _spread(one, EXTREME, error, one.spread, memory)
     if one.age >= WARM_UP:
         one.extreme = error / one.reach
 
 
 @kernel
-def _calm(z: Floats, K: Floats) -> None:
+def _calm(z: Floats) -> None:
     """Divide by the network's unrest, which quietens rainy hours."""
     for scale in range(SCALES):
         count, total = 0, 0.0
@@ -295,7 +316,7 @@ def _calm(z: Floats, K: Floats) -> None:
                 total += min(z[scale, column] ** 2, 4.0)
                 count += 1
         if count >= CROWD:
-            unrest = K[17] + (1 - K[17]) * total / count / 0.8
+            unrest = (1 + total / count / 0.8) / 2
             for column in range(1, z.shape[1]):
                 z[scale, column] /= np.sqrt(unrest)
 

@@ -62,7 +62,7 @@ def replay(
     settings = overridden(settings or Watch(), step, false_alarms)
     detector = Detector(settings, network or NO_NETWORK, interval, keep_steps=bool(on_step))
     changes = []
-    for done, alarms in detector.play(_strays_brought_in(readings), on_step):
+    for done, alarms in detector.play(strays_brought_in(readings), on_step):
         changes += alarms
         if progress:
             progress(done, len(readings))
@@ -100,7 +100,7 @@ def overridden(
     return settings.model_copy(update={"detection": detection})
 
 
-def _strays_brought_in(readings: Readings) -> Readings:
+def strays_brought_in(readings: Readings) -> Readings:
     """With no arrival times, a few readings dated far from all others are taken to have come at the nearer end.
 
     The detector then treats them as it would live: as a clock fault, not as a jump in time.

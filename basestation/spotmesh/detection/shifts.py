@@ -1,11 +1,8 @@
-"""A site that settles at a new level, alone. It is learnt afresh, but a notice stays up until it goes back."""
+"""Sites that settle at a new level. They are watched from there, and a notice stays up until they go back."""
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from spotmesh.detection.event import Event, Scene
-from spotmesh.detection.normal import to_scale
+from spotmesh.detection.event import NETWORK, Event, Key, Scene
 from spotmesh.detection.words import amount, moment, number, sites_phrase
 from spotmesh.records import Evidence
 
@@ -15,11 +12,8 @@ BACK_STEPS = 3
 @dataclass(eq=False)
 class Shift:
     alarm: str
-    track: int
-    column: int
-    sign: int
-    halfway: float
-    """Between the old level and the new, on the working scale and less the network's level."""
+    halfway: dict[Key, tuple[int, float]]
+    """Which way each went, and the point between its old level and its new one."""
     back: int = 0
 
 
@@ -27,33 +21,37 @@ class Shift:
 class Shifts:
     open: list[Shift] = field(default_factory=list)
 
-    def begin(self, scene: Scene, event: Event) -> None:
-        (track, column), member = max(event.members.items(), key=lambda item: item[1].level)
-        context, channel = scene.context, scene.signals.names.names[track]
-        one, sites = scene.signals.series[track, column], scene.context.site_names([column - 1])
+    def begin(self, scene: Scene, event: Event, keys: list[Key]) -> None:
+        context, signals = scene.context, scene.signals
+        track, column = max(keys, key=lambda key: event.members[key].level)
+        member, channel = event.members[track, column], signals.names.names[track]
+        if column == NETWORK:
+            sites = context.ledger.open[event.alarm].involved
+        else:
+            sites = context.site_names(sorted({column - 1 for _, column in keys if column != NETWORK}))
         summary = (
-            f"{channel} at {sites_phrase(context, sites)} has stayed at a new level since {moment(event.since)}: "
-            f"{amount(context, channel, member.value)} against {number(member.normal)} before. No neighbour shows it, "
-            "so check the site and its sensor."
+            f"{channel} has settled at a new level at {sites_phrase(context, sites)} since "
+            f"{moment(event.since)}: {amount(context, channel, member.value)} against "
+            f"{number(member.normal)} before. Check the site and the sensor; it is watched from the new level."
         )
+        facts = {"sites": sites, "evidence": tuple(map(Evidence, sites)), "summary": summary}
         alarm = context.open(
-            scene.end, kind="fault", channel=channel, severity="warning", sites=sites, cause="shifted",
-            evidence=(Evidence(sites[0]),), summary=summary,
-        )  # fmt: skip
-        halfway = one["normal"] + member.sign * member.level * one["spread"] / 2
-        self.open.append(Shift(alarm, track, column, member.sign, float(halfway)))
+            scene.end, kind="fault", channel=channel, severity="info", cause="shifted", **facts
+        )
+        old = {key: float(signals.series["level"][key]) for key in keys}
+        halfway = {key: (event.members[key].sign, (old[key] + signals.recent(*key)) / 2) for key in keys}
+        self.open.append(Shift(alarm, halfway))
 
     def review(self, scene: Scene) -> None:
+        signals = scene.signals
         for shift in list(self.open):
-            state, value = (
-                scene.signals.tracks[shift.track],
-                scene.signals.series["value"][shift.track, shift.column],
-            )
-            if not np.isnan(value):
-                own = to_scale(value, state["offset"]) - state["common"]
-                shift.back = shift.back + 1 if shift.sign * (own - shift.halfway) < 0 else 0
+            back = [
+                key for key, (sign, at) in shift.halfway.items() if sign * (signals.recent(*key, 1) - at) < 0
+            ]
+            shift.back = shift.back + 1 if 2 * len(back) > len(shift.halfway) else 0
             if shift.back >= BACK_STEPS:
-                scene.signals.relearn(shift.track, shift.column)
+                for key in back:
+                    signals.accept(*key)
                 self.close(scene, shift, scene.end, "")
 
     def close(self, scene: Scene, shift: Shift, time: float, why: str) -> None:

@@ -7,14 +7,14 @@ import numpy as np
 
 from spotmesh.detection.arrays import Records, grown
 from spotmesh.detection.atlas import Names
-from spotmesh.detection.knobs import K
 from spotmesh.detection.ledger import Context
-from spotmesh.detection.normal import SERIES, SPANS, TRACK, observe
+from spotmesh.detection.normal import RING, SERIES, TRACK, from_scale, observe
 from spotmesh.detection.scores import describe, fuse
 from spotmesh.detection.stages import Signal
 from spotmesh.records import Step
 from spotmesh.scanning.compiled import Flags, Floats, Integers
 
+OFFSET_SHARE = 0.2
 _SIGNS = {"rise": 1, "fall": -1, "both": 0, "none": 1}
 # On these scales zero is arbitrary, so a ratio means nothing.
 _NO_TRUE_ZERO = re.compile(r"temp|dew|°|deg|redox|orp|\bph\b|\bdb")
@@ -52,7 +52,7 @@ class Signals:
         for track, name in enumerate(self.names.names if supplied or -1 in self.channel_of else ()):
             if self.channel_of[track] < 0:
                 chosen[:, track] = supplied[name].score if name in supplied else np.nan
-        self.z = observe(self.tracks, self.series, chosen, end, step, SPANS, K)
+        self.z = observe(self.tracks, self.series, chosen, end, step)
         if len(self.tracks) > 1:
             fuse(self.tracks, self.z, self.witnesses)
 
@@ -70,6 +70,19 @@ class Signals:
         if signal is not None and signal.value is not None and signal.normal is not None:
             return signal.value, signal.normal
         return self.series["value"][track, 1:], describe(self.tracks, self.series, track)[0]
+
+    def typical(self, track: int) -> tuple[float, float]:
+        """The value of a usual site, and what it would be with the network's level at its normal."""
+        normals, state = self.series["normal"][track], self.tracks[track]
+        own, offset = float(np.nanmedian(normals[1:])), state["offset"]
+        return from_scale(own + state["common"], offset), from_scale(own + normals[0], offset)
+
+    def departures(self, track: int) -> Floats:
+        """Each site's departure in spreads, with the network's own included."""
+        row = self.series[track]
+        shift = np.nan_to_num(row["excess"][0] * row["spread"][0])
+        departures: Floats = row["excess"][1:] + shift / row["spread"][1:]
+        return departures
 
     def steps(self, context: Context, values: Floats, end: float) -> list[Step]:
         """How each channel stood, watched or not, and each derived signal."""
@@ -89,16 +102,23 @@ class Signals:
             )
         return list(steps.values())
 
-    def relearn(self, track: int | slice, column: int) -> None:
-        """Forget a level, but not how noisy the sensor is."""
-        for name in ("age", "usable", "level", "held"):
-            self.series[name][track, column] = 0
+    def recent(self, track: int, column: int, steps: int = 3) -> float:
+        """The mean of a series' last values, as they are kept."""
+        last = (self.tracks["steps"][track] - np.arange(steps)) % RING
+        return float(self.series["ring"][track, column, last].mean())
+
+    def accept(self, track: int, column: int) -> None:
+        """Take the present level as normal."""
+        one, level = self.series[track, column], self.recent(track, column)
+        one["normal"] += level - one["level"]
+        one["ring"], one["level"], one["held"] = level, level, False
 
     def _enrol(self, context: Context, values: Floats) -> None:
         """Begin a track for each signal that has its first value."""
         for name, signal in self.supplied.items():
             if name not in self.names.numbers or self.channel_of[self.names.numbers[name]] >= 0:
                 self._begin(context, name, -1, 0.0, signal.standard)
+            self.tracks["charted"][self.names.numbers[name]] = signal.charted
         waiting, self.unsorted = [*self.unsorted, *range(self.sorted, values.shape[1])], []
         self.sorted = values.shape[1]
         for channel in waiting:
@@ -124,4 +144,4 @@ def _offset(context: Context, name: str, first: Floats) -> float:
     signed = first.min() < 0 or _NO_TRUE_ZERO.search(f"{name} {channel.unit}".lower().replace("_", " "))
     if channel.scale == "linear" or (channel.scale == "auto" and signed):
         return 0.0
-    return float(K[22] * (np.median(np.abs(first)) or np.abs(first).mean()) or 1.0)
+    return float(OFFSET_SHARE * (np.median(np.abs(first)) or np.abs(first).mean()) or 1.0)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from spotmesh.detection.event import Scene
-from spotmesh.detection.events import ECHO
+from spotmesh.detection.event import ECHO, Scene
 from spotmesh.detection.health import Health
 from spotmesh.detection.intake import Intake
 from spotmesh.detection.ledger import Context

@@ -8,13 +8,13 @@ from spotmesh.detection.arrays import Records
 from spotmesh.detection.budget import Budget
 from spotmesh.detection.covariance import Covariance, Pattern, pattern_of
 from spotmesh.detection.events import Events, Scene, Trigger
-from spotmesh.detection.knobs import K
 from spotmesh.detection.ledger import Context
 from spotmesh.detection.normal import SCALES, to_scale
+from spotmesh.detection.outline import redraw
 from spotmesh.detection.scores import FUSED, HOTSPOT, READING, REGIONAL, SPIKE, score_sites, set_triggers
 from spotmesh.detection.signals import Signals
 from spotmesh.detection.stages import Signal
-from spotmesh.detection.zones import redraw, scan_scales
+from spotmesh.detection.zones import scan_scales
 from spotmesh.scanning.compiled import Flags, Floats
 
 HOTSPOTS_AT_ONCE = 4
@@ -126,8 +126,8 @@ class Watcher:
         known.steps += 1
         while len(triggers) < HOTSPOTS_AT_ONCE:
             best, zones, surfaces = scan_scales(
-                layout.graph, layout.nearest, pattern, known.moments, known.factor, known.present,
-                z, hidden, direction, known.steps, not triggers, K,
+                layout.graph, layout.nearest, pattern, (known.moments, known.factor, known.present),
+                z, hidden, direction, known.steps, not triggers,
             )  # fmt: skip
             if not triggers:
                 scores[HOTSPOT] = best.max(axis=1).ravel()
@@ -137,7 +137,7 @@ class Watcher:
             scale, side, size = map(int, np.unravel_index(strengths.argmax(), strengths.shape))
             sign, zone = 1 - 2 * side, zones[scale, side, size]
             hidden = hidden | zone
-            odds = redraw(layout.graph, pattern, known.factor[scale], sign * surfaces[scale], zone, K)
+            odds = redraw(layout.graph, pattern, known.factor[scale], sign * surfaces[scale], zone)
             membership = 1 / (1 + np.exp(-odds[zone].clip(0.0, 30.0)))
             columns = dict(zip((np.flatnonzero(zone) + 1).tolist(), membership.tolist(), strict=True))
             triggers.append(Trigger("hotspot", view, scale, sign, float(strengths.max()), columns))

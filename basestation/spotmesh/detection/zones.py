@@ -1,21 +1,33 @@
 """Score zones against the learnt covariance: s'Qz / sqrt(s'Qs), where s marks a zone's sites.
 
-Weather is smooth and familiar, so the neighbours outside a zone explain it away. They do not explain a release.
-The zones are the upper level sets of a few surfaces, which may take any shape, and each site's nearest few.
+Weather is smooth and familiar, so the neighbours outside a zone explain it away. They do not explain a
+release. The zones are the upper level sets of two surfaces, which take any shape, and each site's nearest.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from spotmesh.detection.covariance import Pattern, Singles, Small, learn_pairs, refresh
-from spotmesh.scanning.compiled import Flags, Floats, Integers, inline, kernel
+from spotmesh.detection.covariance import Pattern, Singles, Small, learn_pairs, refresh, shift_image, whiten
+from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
 from spotmesh.scanning.graph import Graph
 from spotmesh.scanning.tree import Tree, uls_tree
 
 SIZE_CLASSES = np.array([2, 4, 8, 16])
 """The fewest sites in each class of zones. Large zones have more ways to be high by chance."""
 CLASSES = len(SIZE_CLASSES)
+WINDOW = 16
+OWN_WEIGHT = 1.5
+"""Of a site against each neighbour, on the smoothed surface."""
+RAW_FLOOR, SMOOTH_FLOOR, WINDOW_FLOOR = 0.5, 1.0, 1.5
+"""Lower sites join no level set, and are the centre of no window."""
+LEAD, BOUND = 2.0, 9.0
+"""In spreads: how far a site may count beyond all its neighbours, and at most."""
+CALM, MOST_MISFIT = 10.0, 1.4
+"""A score is divided by the spread that its zone leaves unexplained around it, as in a t statistic. That
+spread starts from this many calm sites, and is capped so that an uneven event still counts."""
+MEMORY = 1000
+"""Steps over which correlations are remembered."""
 
 
 class Search(NamedTuple):
@@ -24,10 +36,10 @@ class Search(NamedTuple):
     pattern: Pattern
     factor: Singles
     z: Floats
+    surprise: Floats
+    """Wz."""
     pull: Floats
     """Qz."""
-    surprise: Floats
-    K: Floats
     image: Floats
     """Ws for the zone at hand. Zero between zones."""
     largest: int
@@ -40,55 +52,37 @@ def scan_scales(
     graph: Graph,
     nearest: Small,
     pattern: Pattern,
-    moments: Singles,
-    factor: Singles,
-    present: Flags,
+    known: tuple[Singles, Singles, Flags],
     z: Floats,
     hidden: Flags,
     direction: int,
     steps: int,
     learn: bool,
-    K: Floats,
 ) -> tuple[Floats, Flags, Floats]:
-    """The best score at each [scale, side, class], its zone, and the surfaces as scanned. Side 1 is a fall."""
+    """The best score at each [scale, side, class], its zone, and the surfaces scanned. Side 1 is a fall."""
+    moments, factor, present = known
     scales, count = z.shape
     best, zones = np.zeros((scales, 2, CLASSES)), np.zeros((scales, 2, CLASSES, count), np.bool_)
-    surfaces = np.empty((scales, count))
+    surfaces, signed = np.empty((scales, count)), np.empty(count)
     turns = min(1 + steps // 12, 48)
     for scale in range(scales):
         bounded = surfaces[scale]
-        _bound(graph, z[scale], hidden, bounded, K)
-        refresh(pattern, moments[scale], factor[scale], present[scale], bounded, steps % turns, turns, K)
+        _bound(graph, z[scale], hidden, bounded)
+        refresh(pattern, moments[scale], factor[scale], present[scale], bounded, steps % turns, turns)
         for side in range(2):
             sign = 1 - 2 * side
             if direction != -sign:
-                signed = np.empty(count)
-                reporting = 0
                 for site in range(count):
                     signed[site] = sign * bounded[site]
-                    reporting += present[scale, site]
-                pull, surprise = _pull(pattern, factor[scale], signed)
-                largest = reporting // 2 if reporting > 4 else reporting
-                search = Search(
-                    pattern,
-                    factor[scale],
-                    signed,
-                    pull,
-                    surprise,
-                    K,
-                    np.zeros(count),
-                    largest,
-                    best[scale, side],
-                    zones[scale, side],
-                )
-                _search(graph, nearest, search, K)
+                search(graph, nearest, pattern, factor[scale], signed, best[scale, side], zones[scale, side])
+        # Steps in a row are much alike, so every other one teaches nearly as much.
         if learn and steps % 2 == scale % 2:
-            learn_pairs(pattern.pairs, moments[scale], bounded, 1 - 1 / K[3])
+            learn_pairs(pattern.pairs, moments[scale], bounded, 1 - 2 / MEMORY)
     return best, zones, surfaces
 
 
 @kernel
-def _bound(graph: Graph, z: Floats, hidden: Flags, bounded: Floats, K: Floats) -> None:
+def _bound(graph: Graph, z: Floats, hidden: Flags, bounded: Floats) -> None:
     """Bound each site's influence softly, and let none stand far beyond all of its neighbours."""
     start, neighbours = graph
     for site in range(len(z)):
@@ -97,55 +91,45 @@ def _bound(graph: Graph, z: Floats, hidden: Flags, bounded: Floats, K: Floats) -
             other = neighbours[edge]
             if not hidden[other] and not np.isnan(z[other]):
                 top, bottom = max(top, z[other]), min(bottom, z[other])
-        value = max(min(max(z[site], bottom - K[4]), top + K[4]), -(K[26] or 99))
-        bounded[site] = (
-            np.nan if hidden[site] or np.isnan(z[site]) else value / np.sqrt(1 + (value / K[5]) ** 2)
-        )
+        value = min(max(z[site], bottom - LEAD), top + LEAD)
+        missing = hidden[site] or np.isnan(z[site])
+        bounded[site] = np.nan if missing else value / np.sqrt(1 + (value / BOUND) ** 2)
 
 
 @kernel
-def _pull(pattern: Pattern, factor: Singles, z: Floats) -> Floats:
-    pull, surprises = np.zeros(len(z)), np.zeros(len(z))
-    for site in range(len(z)):
-        surprise = 0.0
-        for place in range(pattern.size[site]):
-            if factor[site, place]:
-                surprise += factor[site, place] * z[pattern.family[site, place]]
-        for place in range(pattern.size[site]):
-            pull[pattern.family[site, place]] += factor[site, place] * surprise
-        surprises[site] = surprise
-    return pull, surprises
-
-
-@kernel
-def _search(graph: Graph, nearest: Small, search: Search, K: Floats) -> None:
+def search(
+    graph: Graph, nearest: Small, pattern: Pattern, factor: Singles, z: Floats, best: Floats, zones: Flags
+) -> None:
+    """Find the best zone of each class on one surface."""
     start, neighbours = graph
-    z, count = search.z, len(search.z)
-    smoothed = np.empty(count)
-    for site in range(count):
-        total, weight = K[6] * z[site], K[6] ** 2
+    smoothed, reporting = np.empty(len(z)), 0
+    for site in range(len(z)):
+        total, weight = OWN_WEIGHT * z[site], OWN_WEIGHT**2
         for edge in range(start[site], start[site + 1]):
             if not np.isnan(z[neighbours[edge]]):
                 total, weight = total + z[neighbours[edge]], weight + 1
         smoothed[site] = total / np.sqrt(weight)
-    _search_tree(uls_tree(graph, z, K[7]), search)
-    if K[9]:
-        _search_tree(uls_tree(graph, smoothed, K[8]), search)
+        reporting += not np.isnan(z[site])
+    surprise, pull = whiten(pattern, factor, z)
+    largest = reporting // 2 if reporting > 4 else reporting
+    state = Search(pattern, factor, z, surprise, pull, np.zeros(len(z)), largest, best, zones)
+    _search_tree(uls_tree(graph, z, RAW_FLOOR), state)
+    _search_tree(uls_tree(graph, smoothed, SMOOTH_FLOOR), state)
 
-    window, ends = np.empty(nearest.shape[1], np.int64), np.ones(nearest.shape[1], np.bool_)
-    for centre in range(count):
-        if smoothed[centre] >= K[10] and z[centre] > 0:
+    window, ends = np.empty(WINDOW, np.int64), np.ones(WINDOW, np.bool_)
+    for centre in range(len(z)):
+        if smoothed[centre] >= WINDOW_FLOOR and z[centre] > 0:
             size = 0
-            for site in nearest[centre, : int(K[11])]:
-                if site >= 0 and not np.isnan(z[site]):
-                    window[size] = site
+            for near in nearest[centre, :WINDOW]:
+                if near >= 0 and not np.isnan(z[near]):
+                    window[size] = near
                     size += 1
-            _search_prefixes(window[:size], ends, search)
+            _search_prefixes(window[:size], ends, state)
 
 
 @kernel
-def _search_tree(tree: Tree, search: Search) -> None:
-    """Lay the tree out with each node's largest child first, so that a branch's zones are prefixes of one list."""
+def _search_tree(tree: Tree, state: Search) -> None:
+    """Lay the tree out with each node's largest child first, so that a branch's zones are prefixes."""
     order, parent, is_zone = tree
     nodes = len(order)
     size, heir = np.ones(nodes, np.int64), np.full(nodes, -1)
@@ -174,86 +158,38 @@ def _search_tree(tree: Tree, search: Search) -> None:
             while below >= 0:
                 ends[size[below] - 1] = is_zone[below]
                 below = heir[below]
-            _search_prefixes(sites[first[node] : first[node] + size[node]], ends, search)
+            _search_prefixes(sites[first[node] : first[node] + size[node]], ends, state)
 
 
 @kernel
-def _search_prefixes(sites: Integers, ends: Flags, search: Search) -> None:
+def _search_prefixes(sites: Integers, ends: Flags, state: Search) -> None:
     """Score the first k sites as a zone, for each k at which `ends` is set."""
-    pattern, factor, z, pull, surprise, K, image, largest, best, zones = search
+    pattern, factor, z, surprise, pull, image, largest, best, zones = state
     sites = sites[:largest]
     along = length = raised = energy = touched = 0.0
-    group = -1
-    for taken in range(len(sites)):
-        site = sites[taken]
+    group, kept = -1, 0
+    for size in range(1, len(sites) + 1):
+        site = sites[size - 1]
         along, raised = along + pull[site], raised + z[site]
-        for entry in range(pattern.start[site], pattern.start[site + 1]):
-            child = pattern.child[entry]
-            if image[child] == 0 and factor[child, pattern.place[entry]] != 0:
-                energy += surprise[child] ** 2
-                touched += 1
+        for entry in range(np.uint32(pattern.start[site]), np.uint32(pattern.start[site + 1])):
+            child = np.uint32(pattern.child[entry])
+            fresh = (image[child] == 0) & (factor[child, np.uint32(pattern.place[entry])] != 0)
+            energy, touched = energy + fresh * surprise[child] ** 2, touched + fresh
         length += shift_image(pattern, factor, image, site, 1.0)
-        if group + 1 < CLASSES and taken + 1 == SIZE_CLASSES[group + 1]:
-            group += 1
-        # Beside a dip, a zone at its normal level would score well too.
-        score = min(along / np.sqrt(length), 2 * raised / np.sqrt(taken + 1))
-        if K[25]:
-            score /= min(np.sqrt((K[25] + energy - along**2 / length) / (K[25] + touched - 1)), K[33])
-        if group >= 0 and ends[taken] and score > best[group]:
+        if group + 1 < CLASSES and size == SIZE_CLASSES[group + 1]:
+            group, kept = group + 1, 0
+        if group < 0 or not ends[size - 1]:
+            continue
+        misfit = np.sqrt((CALM + energy - along**2 / length) / (CALM + touched - 1))
+        # Beside a dip, a zone at its normal level would score well too, so its own height must bear it out.
+        score = min(along / np.sqrt(length), 2 * raised / np.sqrt(size)) / min(misfit, MOST_MISFIT)
+        if score > best[group]:
             best[group] = score
-            zones[group] = False
-            for member in sites[: taken + 1]:
+            if not kept:
+                zones[group] = False
+            for member in sites[kept:size]:
                 zones[group, member] = True
+            kept = size
     for site in sites:
         for entry in range(pattern.start[site], pattern.start[site + 1]):
             image[np.uint32(pattern.child[entry])] = 0.0
-
-
-@inline
-def shift_image(pattern: Pattern, factor: Singles, image: Floats, site: int, sign: float) -> float:
-    """Add a site to the zone, or take it out. Returns the change in s'Qs."""
-    change = 0.0
-    for entry in range(np.uint32(pattern.start[site]), np.uint32(pattern.start[site + 1])):
-        child = np.uint32(pattern.child[entry])
-        part = sign * factor[child, np.uint32(pattern.place[entry])]
-        change += part * (2 * image[child] + part)
-        image[child] += part
-    return change
-
-
-@kernel
-def redraw(graph: Graph, pattern: Pattern, factor: Singles, z: Floats, zone: Flags, K: Floats) -> Floats:
-    """Move a zone's boundary site by site while that fits better. Returns each site's log odds of belonging."""
-    start, neighbours = graph
-    pull, image = _pull(pattern, factor, z)[0], np.zeros(len(z))
-    along = length = 0.0
-    size = 0
-    for site in range(len(z)):
-        if zone[site]:
-            along, size = along + pull[site], size + 1
-            length += shift_image(pattern, factor, image, site, 1.0)
-    odds = np.empty(len(z))
-    for _ in range(2 * size + 16):
-        choice, most = -1, 1e-9
-        for site in range(len(z)):
-            inside = 0
-            for edge in range(start[site], start[site + 1]):
-                inside += zone[neighbours[edge]]
-            odds[site] = -np.inf
-            if np.isnan(z[site]) or not (zone[site] or inside):
-                continue
-            sign = -1.0 if zone[site] else 1.0
-            changed = length + shift_image(pattern, factor, image, site, sign)
-            shift_image(pattern, factor, image, site, -sign)
-            gain = (max(along + sign * pull[site], 0.0) ** 2 / changed - along**2 / length) / 2
-            outside = start[site + 1] - start[site] - inside
-            odds[site] = sign * gain + K[12] * (inside - outside) - K[13] + K[14] * (z[site] - K[15])
-            if sign * odds[site] > most and size + sign >= 2:
-                choice, most = site, sign * odds[site]
-        if choice < 0:
-            break
-        sign = -1.0 if zone[choice] else 1.0
-        along, size = along + sign * pull[choice], size + int(sign)
-        length += shift_image(pattern, factor, image, choice, sign)
-        zone[choice] = not zone[choice]
-    return odds
