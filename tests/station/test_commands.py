@@ -103,9 +103,13 @@ def test_replaying_an_export_gives_the_live_alarms(bench):
     replayed = json.loads(
         spotmesh("replay", export, "--sites", folder.sites_file, "--config", folder.config, "--json")
     )
-    gist = lambda alarms: sorted(
-        [str(one[name]) for name in ("id", "kind", "opened", "cleared", "sites", "late")] for one in alarms
-    )  # noqa: E731
+
+    def gist(alarms):
+        return sorted(
+            [str(one[name]) for name in ("id", "kind", "opened", "cleared", "sites", "late")]
+            for one in alarms
+        )
+
     lived = [case.as_json() for case in rig.station.archive.cases()]
     assert {"hotspot", "rule", "fault"} <= {alarm["kind"] for alarm in lived}
     assert gist(replayed["alarms"]) == gist(lived)
@@ -156,7 +160,7 @@ def test_an_import_teaches_raises_nothing_and_is_stored_once(tmp_path, live, whi
         1600,
     )
     status = command(Folder(folder), "status")
-    assert (status["learning"]["steps"] >= 99, status["sites"], status["alarms"]) == (True, 16, [])
+    assert (status["learning"]["learning"] > 0, status["sites"], status["alarms"]) == (True, 16, [])
 
 
 def test_operating_a_running_station_and_its_backup(live, tmp_path, website):

@@ -209,3 +209,17 @@ def test_only_a_retention_period_deletes(bench, config, kept):
 def test_a_station_runs_once(bench):
     with pytest.raises(InputError, match="running already"):
         Station(bench().folder.path)
+
+
+def test_a_nodes_changed_threshold_outlives_a_crash_and_reflashing(bench):
+    rig = bench()
+    enroll(rig.folder, ["a"])
+    with pytest.raises(InputError, match="did you mean 'pm25'"):
+        rig.station.configure_node("a", "kim", thresholds={"pm2": 40})
+    rig.station.configure_node("a", "kim", thresholds={"pm25": 40})
+    (ordered,) = rig.station.ring.due()
+    rig.crash()
+    enroll(rig.folder, ["a"])
+    rig.wait(1)
+    assert [order.content for order in rig.station.ring.due()] == [ordered.content]
+    assert rig.station.nodes()["a"]["thresholds"] == [["pm25", 40, 36]]

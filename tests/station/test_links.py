@@ -1,18 +1,24 @@
+import getpass
 import json
 import os
 import select
+import shutil
 import socket
+import subprocess
 import time
 import tty
+from pathlib import Path
 
 import pytest
 import trustme
 
 from benchmarks.station_nodes import acknowledged, enroll
+from benchmarks.station_rig import Process
 from spotmesh.station import Station
 from spotmesh.station.folder import create_station
 from spotmesh.station.runner import Runner
-from spotmesh_hil.broker import free_port, running_mosquitto, wait_until
+from spotmesh_hil.broker import free_port, listening, running_mosquitto, wait_until
+from spotmesh_hil.programs import mosquitto
 from spotmesh_protocol import frames, serial, topics
 
 
@@ -147,3 +153,19 @@ def test_a_serial_gateway_survives_unplugging(live, tmp_path):
         os.close(board)
         os.close(port)
     assert running.station.archive.count() == 6
+
+
+def test_the_mosquitto_config_in_the_docs_works(live, mqtt, tmp_path, stack):
+    folder, port = create_station(tmp_path / "live", config='mqtt.host = "127.0.0.1"'), free_port()
+    deploy, passwords = Path(__file__).parents[2] / "docs" / "deploy", folder.secrets().broker
+    (users := tmp_path / "spotmesh.passwords").write_text("".join(f"{u}:{p}\n" for u, p in passwords.items()))
+    subprocess.run([mosquitto().parents[1] / "bin/mosquitto_passwd", "-U", users], check=True)
+    shutil.copy(deploy / "mosquitto.acl", tmp_path / "spotmesh.acl")
+    config = (deploy / "mosquitto.conf").read_text().replace("/etc/mosquitto", str(tmp_path))
+    config = config.replace("listener 1883", f"user {getpass.getuser()}\nlistener {port} 127.0.0.1")
+    (tmp_path / "mosquitto.conf").write_text(config)
+    stack.enter_context(Process(mosquitto(), "-c", tmp_path / "mosquitto.conf"))
+    wait_until(lambda: listening(port), "Mosquitto")
+    live(mqtt_port=port)
+    assert mqtt(port).refused
+    exchange(mqtt(port, "gateway", passwords["gateway"], [topics.down(1)]), enroll(folder, ["a"])[0])

@@ -122,7 +122,6 @@ class EmbeddedBroker:
             self.refused += 1
             writer.write(_NOT_AUTHORISED)
             return
-        writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         inner = asyncio.StreamReader()
         inner.feed_data(greeting)
         pump = asyncio.create_task(self._pump(reader, inner, connect))

@@ -1,6 +1,7 @@
 """The station's connection to the broker. It comes back by itself, and subscribes again."""
 
 import secrets
+import socket
 import ssl
 import sys
 import threading
@@ -48,6 +49,7 @@ class MqttLink:
         if tls:
             client.tls_set_context(tls)
         client.will_set(*will, qos=1, retain=True)
+        client.on_socket_open = _without_delay
         client.reconnect_delay_set(1, 5)
         client.on_connect, client.on_connect_fail = self._connected, self._failed
         client.on_subscribe, client.on_disconnect, client.on_message = (
@@ -109,3 +111,7 @@ class MqttLink:
     def _received(self, client: Client, _: Any, message: MQTTMessage) -> None:
         with suppress(UnicodeDecodeError):  # a topic that no broker should have let through
             self._deliver(message.topic, bytes(message.payload), message.retain)
+
+
+def _without_delay(client: Client, _: Any, connection: Any) -> None:
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from spotmesh.errors import InputError, suggestion
@@ -33,9 +34,13 @@ class NodeDesk:
         self._health: dict[str, dict[str, Any]] = store.kept("health")
         self._changes: dict[str, dict[str, dict[str, float]]] = store.kept("thresholds")
         self.unanswered: list[tuple[Batch, bool]] = []
-        for site in ring.sites():
+        self._ring_version = ring.revision()[0]
+        self._issue(ring.sites())
+
+    def _issue(self, sites: Iterable[str]) -> None:
+        for site in sites:
             try:
-                ring.set_sampling(site, self._sampling(site, self._changes.get(site, {})))
+                self._ring.set_sampling(site, self._sampling(site, self._changes.get(site, {})))
             except (InputError, sqlite3.OperationalError) as error:
                 log.warning("The node at %r keeps its old settings: %s", site, error)
 
@@ -78,6 +83,10 @@ class NodeDesk:
         ]
 
     def orders(self, now: float) -> list[Reply]:
+        # Flashing, in another process, gives a node the file's thresholds again.
+        if (version := self._ring.revision()[0]) != self._ring_version:
+            self._ring_version = version
+            self._issue(self._changes)
         return self._receiver.orders(now)
 
     def describe(self, heard: dict[str, float]) -> dict[str, dict[str, Any]]:

@@ -11,7 +11,7 @@ from spotmesh.errors import InputError
 
 def listen(address: str, port: int, option: str) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET, backlog=256
         )
     except OverflowError:
@@ -22,6 +22,9 @@ def listen(address: str, port: int, option: str) -> socket.socket:
                 f"another program uses port {port}: stop it, or choose another with {option}"
             ) from None
         raise InputError(f"cannot listen on {address} port {port}: {error.strerror}") from None
+    # Connections inherit it. Without it each small answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def is_loopback(host: str) -> bool:
