@@ -54,14 +54,18 @@ def autocorrelation(full):
 def gumbel(full):
     """How often a fresh replicate gets a Gumbel p-value under each level, as a multiple of that level."""
     replicates = 300_000 if full else 20_000
-    for model in ("poisson", "normal"):
-        data = data_for(model, np.random.default_rng(3), np.ones(225)) | grid(15)
+    for name, model, risk in (
+        ("dense counts", "poisson", 1),
+        ("sparse counts", "poisson", 0.02),
+        ("values", "normal", 1),
+    ):
+        data = data_for(model, np.random.default_rng(3), np.full(225, risk)) | grid(15)
         for method in METHODS:
             statistics = spotmesh.scan(**data, method=method, replicates=replicates).null_statistics
             scale = statistics.std() * 6**0.5 / np.pi
             p_values = -np.expm1(-np.exp(-(statistics - statistics.mean()) / scale - np.euler_gamma))
             rates = [f"{(p_values <= level).mean() / level:.2f}" for level in (0.05, 0.01, 1e-3, 1e-4)]
-            figure(f"{method}, {model}, at 0.05, 0.01, 0.001 and 0.0001", " ".join(rates), "times")
+            figure(f"{method}, {name}, at 0.05, 0.01, 0.001 and 0.0001", " ".join(rates), "times")
 
 
 def coverage(full):

@@ -1,11 +1,11 @@
-"""One map over threads or a dask cluster. Work that seeds itself by its item gives the same answer on either."""
+"""One map over threads or a dask cluster. Work that seeds itself by its item gives one answer on both."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from spotmesh.errors import InputError, require_extra
 
@@ -70,7 +70,7 @@ def _on_cluster(
     from distributed import Client
 
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"no dask scheduler answers at {address}: {error}") from error
     with client:

@@ -49,6 +49,10 @@ def assert_same(result, published, how_many):
         assert found[rank]["llr"] == pytest.approx(cluster["llr"], abs=1e-6)
         tied = [other for other in found if other["llr"] == pytest.approx(cluster["llr"], abs=1e-6)]
         same = [other for other in tied if counted & {*other["sites"]} == counted & {*cluster["members"]}]
+        if rank and not same:
+            # Two windows about the same cases may also tie.
+            same = [other for other in tied if {*other["sites"]} & {*cluster["members"]}]
+            assert same[0]["expected"] == pytest.approx(cluster["expected_recomputed"], rel=1e-12)
         assert same, (cluster, tied)
         if result.steps:
             for end in ("start", "end"):

@@ -15,12 +15,26 @@ def test_the_command_runs_a_project_and_options_override_it(cli, project):
 @pytest.mark.parametrize(
     "setting",
     [
-        "AnalysisType=2", "ModelType=3", "SpatialWindowShapeType=1", "TimeTrendAdjustmentType=3", "UseGridFile=y",
-        "IncludePurelySpatial=y", "IterativeScan=y", "CriteriaForReportingSecondaryClusters=5", "IncludeClusters=2",
-        "AdjustForWeeklyTrends=y", "RiskLimitHighClusters=y", "CaseFile2=more.cas", "FromAFutureVersion=1",
-        "MonteCarloReps=many", "MaxTemporalSize=1", "TimeAggregationUnits=3", "EndDate=1991/13/1", "CaseFile=gone.cas",
+        "AnalysisType=2",
+        "ModelType=3",
+        "SpatialWindowShapeType=1",
+        "TimeTrendAdjustmentType=3",
+        "UseGridFile=y",
+        "IncludePurelySpatial=y",
+        "IterativeScan=y",
+        "CriteriaForReportingSecondaryClusters=5",
+        "IncludeClusters=2",
+        "AdjustForWeeklyTrends=y",
+        "RiskLimitHighClusters=y",
+        "CaseFile2=more.cas",
+        "FromAFutureVersion=1",
+        "MonteCarloReps=many",
+        "MaxTemporalSize=1",
+        "TimeAggregationUnits=3",
+        "EndDate=1991/13/1",
+        "CaseFile=gone.cas",
     ],
-)  # fmt: skip
+)
 def test_what_would_change_the_answer_is_refused_by_name(project, setting):
     name, value = setting.split("=")
     file = project("nm_brain_cancer", **{name: value})

@@ -91,7 +91,8 @@ def _verdict(result: Result, hidden: int) -> str:
             (kept.membership > 0).sum(),
         )
         lines.append(
-            f"The {kept.level:.0%} confidence set has {count_of(len(kept.zones), 'outline')} in {count_of(places, 'place')}: "
+            f"The {kept.level:.0%} confidence set has {count_of(len(kept.zones), 'outline')} "
+            f"in {count_of(places, 'place')}: "
             f"{count_of(sure, 'site')} in all of them, {possible:,} in at least one."
         )
     return "\n".join(lines)

@@ -79,7 +79,7 @@ def count(word: str) -> float:
 
 
 def date_parts(word: str, near_year: int) -> list[int]:
-    """The year, and the month and day if they are given. A two-digit year is the one nearest to `near_year`."""
+    """The year, and the month and day if given. A two-digit year is the one nearest to `near_year`."""
     words = re.split(r"[/.*-]", word)
     if len(words) > 1 and len(words[-1]) == 4:
         words = words[-1:] + words[:-1]

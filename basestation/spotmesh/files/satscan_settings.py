@@ -9,9 +9,10 @@ from spotmesh.text import decode
 
 # Each setting that is read, with SaTScan's default.
 _USED = {
-    "CaseFile": "", "ControlFile": "", "PopulationFile": "", "CoordinatesFile": "", "LocationsNetworkFilename": "",
-    "UseLocationsNetworkFile": "n", "CoordinatesType": "1", "PrecisionCaseTimes": "1",
-    "StartDate": "2000/1/1", "EndDate": "2000/12/31", "TimeAggregationUnits": "1", "TimeAggregationLength": "1",
+    "CaseFile": "", "ControlFile": "", "PopulationFile": "", "CoordinatesFile": "", "CoordinatesType": "1",
+    "UseLocationsNetworkFile": "n", "LocationsNetworkFilename": "",
+    "PrecisionCaseTimes": "1", "StartDate": "2000/1/1", "EndDate": "2000/12/31",
+    "TimeAggregationUnits": "1", "TimeAggregationLength": "1",
     "AnalysisType": "1", "ModelType": "0", "ScanAreas": "1",
     "StudyPeriodCheckType": "0", "GeographicalCoordinatesCheckType": "0",
     "MaxSpatialSizeInPopulationAtRisk": "50", "UseDistanceFromCenterOption": "n",
@@ -47,9 +48,10 @@ _HARMLESS_SECTIONS = {
 _HARMLESS = re.compile(
     r"GridFile|MultipleDataSetsPurposeType|DataSet1-Name|NeighborsFilename|MetaLocationsFilename"
     r"|MultipleLocationsFile|MaxSpatialSizeInMaxCirclePopulationFile|MaxCirclePopulationFile"
-    r"|NonCompactnessPenalty|Interval(Start|End)Range|RiskThreshold(High|Low)Clusters|TimeTrend(Percentage|Type)"
-    r"|TimeStratifiedAdjLength|AdjustmentsByKnownRelativeRisksFilename|ProspectiveStartDate|ProspectiveFrequency"
-    r"|IterativeScanMax(Iterations|PValue)|NumBootstrapReplications|OliveiraPvalueCutoff",
+    r"|NonCompactnessPenalty|Interval(Start|End)Range|RiskThreshold(High|Low)Clusters"
+    r"|TimeTrend(Percentage|Type)|TimeStratifiedAdjLength|AdjustmentsByKnownRelativeRisksFilename"
+    r"|ProspectiveStartDate|ProspectiveFrequency|IterativeScanMax(Iterations|PValue)"
+    r"|NumBootstrapReplications|OliveiraPvalueCutoff",
     re.IGNORECASE,
 )
 _SPELLINGS = {"yes": "y", "true": "y", "no": "n", "false": "n"}

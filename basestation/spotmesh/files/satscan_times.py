@@ -44,7 +44,7 @@ class Study:
         )
 
     def exposure_by_date(self, records: Records) -> tuple[NDArray[np.int64], Floats]:
-        """Each record's census date, and [date, step]: how much of each step that date's population stands for.
+        """Each record's census date, and [date, step]: the days of each step that the date stands for.
 
         The population is linear between census dates and constant beyond them. One that is given for a
         single day holds for all of that day.

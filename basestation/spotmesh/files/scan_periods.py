@@ -1,6 +1,6 @@
 """The time column of a scan table: which rows are in the period, and in which step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -40,11 +40,12 @@ class Period:
 
     @property
     def inside(self) -> NDArray[np.bool_]:
-        return (self.times >= self.steps.bounds[0]) & (self.times < self.steps.bounds[-1])
+        step = self.steps.of(self.times)
+        return (step >= 0) & (step < len(self.steps.labels))
 
 
 def period_of(table: Table, step: str | None, start: str | None, end: str | None) -> Period | None:
-    """None if the table has no times. `end` is the last time that counts, and the step `all` makes one step."""
+    """None if the table has no times. `end` is the last time that counts; the step `all` makes one step."""
     names = ["time"] if table.has("time") else [name for name in _NUMBERED if table.has(name)]
     if not names:
         if step or start or end:
@@ -80,7 +81,7 @@ def _times(table: Table, column: str) -> Floats:
 
 
 def _moment(text: str, table: Table) -> float:
-    hints = table.hints.__class__(table.hints.timezone, table.hints.date_order)
+    hints = replace(table.hints, columns={})
     try:
         return float(_times(read_table(pd.DataFrame({"time": [text]}), hints), "time")[0])
     except InputError:

@@ -10,7 +10,8 @@ from spotmesh import scanning
 from spotmesh.errors import InputError
 from spotmesh.files.hints import NO_HINTS, Hints
 from spotmesh.files.satscan import read_project
-from spotmesh.files.scan_tables import Reading, read_scan_table
+from spotmesh.files.scan_rows import Reading
+from spotmesh.files.scan_tables import read_scan_table
 from spotmesh.files.table import Source, read_table
 from spotmesh.scanning.checks import EntryError
 from spotmesh.scanning.engine import run, split_arguments
@@ -25,7 +26,7 @@ def scan(source: Source | None = None, /, hints: Hints = NO_HINTS, **arguments: 
         scan("project.prm")
 
     The keywords are the fields of `scanning.options.Options`, with those of `scanning.inputs.Inputs` for
-    arrays or of `files.scan_tables.Reading` for a table.
+    arrays or of `files.scan_rows.Reading` for a table.
     """
     if source is None:
         return scanning.scan(**arguments)

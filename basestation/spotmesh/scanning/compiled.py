@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -23,3 +23,8 @@ def kernel(function: _Function) -> _Function:
 def inline(function: _Function) -> _Function:
     """A kernel small and hot enough to be copied into its callers."""
     return cast(_Function, njit(cache=True, nogil=True, error_model="numpy", forceinline=True)(function))
+
+
+def sum_by(groups: ArrayLike, amounts: ArrayLike, count: int = 0) -> Floats:
+    """The amounts summed by group, for at least `count` groups."""
+    return np.asarray(np.bincount(np.asarray(groups), np.asarray(amounts, np.float64), count), np.float64)

@@ -19,7 +19,7 @@ _SHORTFALL = 2.5
 
 
 class _Parts(NamedTuple):
-    """Part k adds a draw from table `table[k]` to cell `cell[k]`. The last table counts the leftover cases."""
+    """Part k adds a draw from table `table[k]` to cell `cell[k]`. The last table is for what is left over."""
 
     cell: Indices
     table: Indices
@@ -53,7 +53,8 @@ class CountNull:
 
 def _split(sizes: Floats, chance: float | None) -> tuple[_Parts, Floats]:
     """Split Poisson means, or numbers of people who each have this chance, into parts and what is left."""
-    left, cells, tables, table_sizes = sizes.copy(), [np.empty(0, np.int64)], [np.empty(0, np.int64)], []
+    left, cells, tables = sizes.copy(), [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    table_sizes: list[float] = []
     while left.sum() > (len(left) / 2 if chance is None else 0):
         step = left.max() / _LEVELS if chance is None else ceil(left.max() / _LEVELS)
         level = (left / step).astype(np.int64)

@@ -93,7 +93,7 @@ def _by_site(sample: Sample, cells: Floats) -> Floats:
     if sample.values is None:
         return sums
     values = sample.w.reshape(-1, sample.sites).sum(axis=0)
-    return np.divide(sums, values, out=np.full(len(sums), np.nan), where=values > 0)
+    return sums / np.where(values > 0, values, np.nan)
 
 
 def _tree(sample: Sample, layout: Layout, options: Options, side: float) -> ZoneTree:

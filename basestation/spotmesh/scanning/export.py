@@ -105,12 +105,10 @@ def as_geojson(result: Result) -> dict[str, Any]:
         raise InputError("GeoJSON needs each site's coordinates")
     features = []
     for rank, cluster in enumerate(result.clusters, 1):
-        shape = (
-            ("MultiPolygon", _rings(cluster))
-            if cluster.polygons
-            else ("MultiPoint", coordinates[cluster.sites].tolist())
-        )
-        features.append(_feature(*shape, {"cluster": rank} | _cluster_json(result, cluster)))
+        kind, points = "MultiPoint", coordinates[cluster.sites].tolist()
+        if cluster.polygons:
+            kind, points = "MultiPolygon", _rings(cluster)
+        features.append(_feature(kind, points, {"cluster": rank} | _cluster_json(result, cluster)))
     columns = site_columns(result)
     for site, point in enumerate(coordinates.tolist()):
         features.append(_feature("Point", point, {name: column[site] for name, column in columns.items()}))

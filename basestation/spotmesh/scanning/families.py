@@ -4,7 +4,6 @@ from math import inf
 
 import numpy as np
 
-from spotmesh.parallel import Workers
 from spotmesh.scanning.graph import Graph, edges_over_time, graph_of
 from spotmesh.scanning.layout import Layout
 from spotmesh.scanning.multiscale import SmoothedTrees
@@ -21,7 +20,7 @@ COMPACT_SITES = 128
 """In the largest window of `multiscale`. Larger clusters are for its trees."""
 _COMPACT_WINDOWS = 2**24
 _DENSE = 3
-"""Expected cases in a cell. Among sparser counts, a trail or an outline over time only strings cases together."""
+"""Expected cases in a cell. Among fewer, a trail or an outline over time only strings cases together."""
 
 
 def graph_of_cells(layout: Layout, steps: int) -> Graph:
@@ -69,4 +68,4 @@ def _multiscale(sample: Sample, layout: Layout, options: Options) -> tuple[list[
 def _windows(sample: Sample, layout: Layout, options: Options, grow: Growth, most: int) -> WindowFamily:
     limits, weight = limits_of(sample, options), sample.w.reshape(-1, layout.sites).sum(axis=0)
     growth = grow(layout, weight, Reach(limits.weight, most, float(options.max_radius or inf)))
-    return WindowFamily(sample, growth, limits, options.sides, Workers(options.threads))
+    return WindowFamily(sample, growth, options)

@@ -35,7 +35,7 @@ def grid_edges(rows: int, columns: int) -> Integers:
 
 
 def edges_over_time(edges: Integers, sites: int, steps: int) -> Integers:
-    """Edges between cells `step * sites + site`: neighbours within a step, and a site to itself in the next."""
+    """Edges between cells `step * sites + site`: neighbours in a step, and a site to itself in the next."""
     within = edges + sites * np.arange(steps)[:, None, None]
     earlier = np.arange(sites * (steps - 1))
     return np.concatenate([within.reshape(-1, 2), np.column_stack([earlier, earlier + sites])])

@@ -82,7 +82,7 @@ class Inputs:
     @cached_property
     def layout(self) -> Layout:
         if self._site_axes == 2:
-            return layout_of_raster(~self.present.reshape(*self.observed.shape[:2], -1).any(axis=2))
+            return layout_of_raster(self.present.reshape(*self.observed.shape[:2], -1).sum(axis=2) == 0)
         if self.network is None:
             return layout_of_arrays(self._site_count(), self.xy, self.lonlat, self.edges, self.lengths)
         if any(part is not None for part in (self.xy, self.lonlat, self.edges, self.lengths)):

@@ -44,7 +44,7 @@ class Layout:
 
     @cached_property
     def points(self) -> Floats:
-        """Three coordinates for each site, between which straight lines rank as distances on the ground do."""
+        """Three coordinates for each site, whose straight distances rank as those on the ground do."""
         if self.coordinates is None:
             raise InputError("circles need each site's coordinates: x and y, or lat and lon")
         if not self.geographic:
@@ -90,7 +90,7 @@ def layout_of_network(network: Network) -> Layout:
     placed = np.isfinite(network.coordinates).all(axis=1)
     if placed.any() and not placed.all() and network.edges is None:
         raise InputError(f"site {network.sites[placed.argmin()]!r} has no position")
-    coordinates = network.coordinates if placed.all() and len(placed) else None
+    coordinates = network.coordinates if placed.all() and placed.size else None
     geographic = network.geographic and coordinates is not None
     return Layout(len(network.sites), coordinates, geographic, network.edges, network.lengths, network.sites)
 

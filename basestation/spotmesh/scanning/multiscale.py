@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spotmesh.scanning.compiled import Flags, Floats, kernel
+from spotmesh.scanning.compiled import Flags, Floats, kernel, sum_by
 from spotmesh.scanning.graph import Graph, smooth
 from spotmesh.scanning.likelihood import NORMAL, Likelihood
 from spotmesh.scanning.nulls import Null, in_pieces
@@ -75,16 +75,16 @@ class SmoothedTrees:
     def zones(self, scale: Scale, taken: Flags) -> Iterator[Zone]:
         """About the cell with the most evidence, the best zone of any surface."""
         while (evidence := self.evidence(taken)).any():
-            here = np.bincount([evidence.argmax()], [1.0], len(evidence))
+            here = sum_by([evidence.argmax()], [1.0], len(evidence))
             holding = [(tree, scores * totals(tree, here)) for tree, scores in self._free_trees(taken)]
             tree, scores = max(holding, key=lambda pair: pair[1].max(initial=0))
-            cells = np.sort(members(tree, scores.argmax())).astype(np.int64)
+            cells = np.sort(members(tree, int(scores.argmax()))).astype(np.int64)
             yield Zone(cells, self.setting.side, scale(evidence.max()))
 
 
 @kernel
 def _noise(graph: Graph, passes: int) -> Floats:
-    """[pass, cell]: the variance of unit noise after each pass of `smooth`, by following each cell's walks."""
+    """[pass, cell]: the variance of unit noise after each pass of `smooth`, from each cell's walks."""
     start, neighbours = graph
     cells = len(start) - 1
     variances, reached = np.zeros((passes, cells)), np.empty(cells + 1, np.uint32)
@@ -109,7 +109,7 @@ def _noise(graph: Graph, passes: int) -> Floats:
 
 @kernel
 def rises(model: Likelihood, side: float, y: Floats, w: Floats) -> Floats:
-    """How far each cell is raised, standardised. Lowered cells count as ordinary, so a gap in a plume costs little."""
+    """How far each cell is raised, standardised. A low cell counts as ordinary, so a gap costs little."""
     rise = np.empty(len(y))
     for cell in range(len(y)):
         # Square roots give counts the same spread whatever their mean.

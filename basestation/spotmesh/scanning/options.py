@@ -28,7 +28,7 @@ class Options:
     max_radius: float | None = None
     """In the coordinates' unit, or metres for longitude and latitude."""
     min_cases: int | None = None
-    """Cases in a high cluster, or values in any. None: 2 cases as in SaTScan, except for the textbook `uls`."""
+    """Cases in a high cluster, or values in any. None: 2 cases as in SaTScan, except for `uls`."""
     prospective: bool = False
     """Keep only the zones that reach the last step."""
     min_duration: int = 1
@@ -59,6 +59,8 @@ class Options:
         between("replicates", self.replicates, 0, MOST_REPLICATES, whole=True)
         between("seed", self.seed, 0, 2**63 - 1, whole=True)
         between("threads", self.threads, 1, 1024, whole=True)
+        if self.gumbel and self.method in ("rnnh", "rsvc", "bayes"):
+            raise InputError(f"Gumbel p-values have not been checked for {self.method}")
         if self.max_radius is not None and self.method not in ("circular", "network"):
             raise InputError(f"max_radius is for the circular and network methods, not for {self.method}")
 

@@ -11,7 +11,7 @@ from math import log
 
 import numpy as np
 
-from spotmesh.scanning.compiled import Flags, Floats
+from spotmesh.scanning.compiled import Flags, Floats, sum_by
 from spotmesh.scanning.graph import smooth
 from spotmesh.scanning.likelihood import BERNOULLI, GAMMA, NORMAL
 from spotmesh.scanning.multiscale import SmoothedTrees
@@ -49,7 +49,7 @@ class Outliner:
         """Each site's chance of belonging to one of the clusters redrawn so far, if that is real."""
 
     def redraw(self, zone: Zone, taken: Flags) -> Zone:
-        sample, seed = self.sample, np.bincount(zone.cells, minlength=len(taken)).astype(np.float64)
+        sample, seed = self.sample, sum_by(zone.cells, np.ones(len(zone.cells)), len(taken))
         chances = self._chances(zone, seed, taken)
         self.posterior = np.maximum(self.posterior, chances.reshape(-1, sample.sites).max(axis=0))
         tree = uls_tree(self.graph, chances, 0.02)
@@ -70,11 +70,9 @@ class Outliner:
         if zone.side in self.trails:
             through = self.trails[zone.side].through(taken)[0]
             prior += _ON_THE_TRAILS * np.exp(np.minimum(through - through[zone.cells].max(), 0) / 2)
-        possible, degree = (
-            (hops <= _FURTHEST) & ~taken & self._in_time(zone),
-            np.maximum(np.diff(self.graph.start), 1),
-        )
-        chances = (by_windows + 3 * by_trees**2) / 4
+        possible = (hops <= _FURTHEST) & ~taken & self._in_time(zone)
+        degree = np.maximum(np.diff(self.graph.start), 1)
+        chances: Floats = (by_windows + 3 * by_trees**2) / 4
         for _ in range(_STEPS):
             share = (smooth(self.graph, chances) - chances) / degree
             odds = prior + share * (_AMONG_RAISED[0] + _AMONG_RAISED[1] * share)
@@ -95,7 +93,7 @@ class Outliner:
         tree = uls_tree(self.graph, seed + evidence, 1e-9)
         reached, hops = np.zeros(len(seed)), np.zeros(len(seed))
         for root in np.flatnonzero((tree.parent == np.arange(len(tree.parent))) & (totals(tree, seed) > 0)):
-            reached[members(tree, root)] = 1
+            reached[members(tree, int(root))] = 1
         for _ in range(_FURTHEST + 1):
             hops += reached == 0
             reached = smooth(self.graph, reached)
@@ -110,9 +108,7 @@ class Outliner:
         filled = sizes <= np.array([len(row) for row in rows])[:, None]
         grown = np.zeros(filled.shape, np.int64)
         grown[filled] = np.concatenate(rows)
-        y, w, blocked = (
-            np.bincount(place, part)[grown].cumsum(axis=1) for part in (sample.y, sample.w, taken)
-        )
+        y, w, blocked = (sum_by(place, part)[grown].cumsum(axis=1) for part in (sample.y, sample.w, taken))
         sums, allowed = np.column_stack([y.ravel(), w.ravel()]), (filled & (blocked == 0)).ravel()
         gains = all_gains(sample.likelihood, zone.side, sums, allowed).reshape(filled.shape)
         if not gains.any():
@@ -120,7 +116,7 @@ class Outliner:
         # Large windows are many and alike, so each counts for less.
         weights = (gains > 0) * np.exp(gains - gains.max()) / np.cbrt(sizes)
         holding = weights[:, ::-1].cumsum(axis=1)[:, ::-1] / weights.sum()
-        return np.bincount(grown.ravel(), holding.ravel(), places)[place].astype(np.float64)
+        return sum_by(grown.ravel(), holding.ravel(), places)[place]
 
 
 def _own_odds(sample: Sample, chances: Floats, side: float) -> Floats:

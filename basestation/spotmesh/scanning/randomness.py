@@ -70,4 +70,4 @@ def pick(keep: Floats, other: Indices, first: int, size: int, chance: float) -> 
     column = int(spot)
     place = np.uint64(first + column)
     alternative = int(other[place])
-    return alternative + (column - alternative) * (spot - column < keep[place])
+    return alternative + (column - alternative) * int(spot - column < keep[place])

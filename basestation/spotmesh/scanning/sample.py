@@ -6,7 +6,7 @@ import numpy as np
 
 from spotmesh.errors import InputError
 from spotmesh.scanning.checks import amounts, numbers, refuse_any, shaped_like
-from spotmesh.scanning.compiled import Floats, Integers
+from spotmesh.scanning.compiled import Floats, Integers, sum_by
 from spotmesh.scanning.covariates import design_matrix, fit_linear, fit_log_linear
 from spotmesh.scanning.inputs import Inputs
 from spotmesh.scanning.likelihood import BERNOULLI, EXPECTATION, GAMMA, NORMAL, POISSON, Likelihood
@@ -96,9 +96,9 @@ def _implied_model(inputs: Inputs) -> str:
 
 def _counts(inputs: Inputs, model: str, fewest: int) -> Sample:
     sites, steps = inputs.layout.sites, inputs.steps
-    y = np.bincount(inputs.cell, inputs.observed.ravel(), sites * steps)
+    y = sum_by(inputs.cell, inputs.observed.ravel(), sites * steps)
     if model != "permutation":
-        w = np.bincount(inputs.cell, _exposure(inputs, model), sites * steps)
+        w = sum_by(inputs.cell, _exposure(inputs, model), sites * steps)
     elif steps == 1 or not inputs.present.all():
         raise InputError("the permutation model needs cases over time, with none missing")
     else:
@@ -156,7 +156,7 @@ def _measurements(inputs: Inputs, model: str, fewest: int) -> Sample:
         values = np.zeros(len(values)) if is_flat else values / values.std()
     usual = fitted + residual.mean() if model == "normal" else fitted * residual.mean()
     y, w, observed, expected = (
-        np.bincount(cell, part, cells) for part in (values, np.ones(len(cell)), given, usual)
+        sum_by(cell, part, cells) for part in (values, np.ones(len(cell)), given, usual)
     )
     kind, mean = (GAMMA, 1.0) if model == "gamma" else (NORMAL, 0.0)
     likelihood = Likelihood(kind, mean, float(len(values)), fewest - 0.5)
@@ -168,7 +168,7 @@ def _measurements(inputs: Inputs, model: str, fewest: int) -> Sample:
 def _fitted_values(inputs: Inputs, model: str, given: Floats) -> Floats:
     """What the known baseline and the covariates predict for each value."""
     shape, present = inputs.observed.shape, inputs.present.ravel()
-    fitted = np.full(len(given), 0.0 if model == "normal" else 1.0)
+    fitted: Floats = np.full(len(given), 0.0 if model == "normal" else 1.0)
     if inputs.expected is not None:
         known = shaped_like("expected", numbers("expected", inputs.expected, fill=1.0), shape, "values")
         if model != "normal":
@@ -178,9 +178,9 @@ def _fitted_values(inputs: Inputs, model: str, given: Floats) -> Floats:
         return fitted
     design = design_matrix(inputs.covariates, shape)[present]
     if model == "normal":
-        return fitted + fit_linear(design, given - fitted)
+        return np.add(fitted, fit_linear(design, given - fitted))
     if model == "lognormal":
-        return fitted * np.exp(fit_linear(design, np.log(given / fitted)))
+        return np.multiply(fitted, np.exp(fit_linear(design, np.log(given / fitted))))
     return fit_log_linear(design, given, fitted, power=2)
 
 
@@ -198,4 +198,4 @@ def tamed(sample: Sample) -> Sample:
     far = np.maximum(np.abs(offsets) / reach, 1)
     values = offsets * (1 + np.log(far)) / far
     values = (values - values.mean()) / values.std()
-    return replace(sample, values=values, y=np.bincount(sample.cell, values, len(sample.y)))
+    return replace(sample, values=values, y=sum_by(sample.cell, values, len(sample.y)))

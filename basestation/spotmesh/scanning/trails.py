@@ -68,7 +68,7 @@ class Trails:
         return float(self._best(self.sample.y[None])[0])
 
     def through(self, taken: Flags) -> tuple[Floats, float]:
-        """The log of the summed ratio of the trails through each site that avoid those taken, and the best score."""
+        """The log summed ratio of the free trails through each site, and the best score of any."""
         ratios = self._ratios(self.sample.y[None]) * ~taken[:, None]
         sums, best, through = np.empty_like(ratios), np.ones(1), np.full(len(taken), 1e-300)
         for course in self.courses:

@@ -52,7 +52,7 @@ def _sweep(graph: Graph, order: Indices) -> Indices:
         site = order[node]
         edge, end = np.uint64(start[site]), np.uint64(start[site + np.uint32(1)])
         while edge < end:
-            other = np.int64(rank[neighbours[edge]])
+            other = int(rank[neighbours[edge]])
             joins[np.uint64(found)] = node << 32 | other
             found += other < node
             edge += np.uint64(1)

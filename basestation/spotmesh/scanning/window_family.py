@@ -5,50 +5,51 @@ from functools import cached_property
 
 import numpy as np
 
+from spotmesh.errors import InputError
 from spotmesh.parallel import Workers
-from spotmesh.scanning.compiled import Flags, Floats, Indices, Integers
+from spotmesh.scanning.compiled import Flags, Floats, Indices, Integers, sum_by
 from spotmesh.scanning.nulls import Null, in_pieces
+from spotmesh.scanning.options import Options
 from spotmesh.scanning.sample import Sample
 from spotmesh.scanning.window_scores import best_windows, fill_lanes, raise_lanes
 from spotmesh.scanning.windows import Block, Circles, Paths, grow_all
-from spotmesh.scanning.zones import Limits, Scale, Zone
+from spotmesh.scanning.zones import Limits, Scale, Zone, limits_of
 
+MOST_INTERVALS = 1_000_000
 _LANE_BYTES = 48 * 2**20
 
 
 class WindowFamily:
-    def __init__(
-        self,
-        sample: Sample,
-        growth: Circles | Paths,
-        limits: Limits,
-        sides: tuple[float, ...],
-        workers: Workers,
-    ) -> None:
-        self.sample, self.growth, self.sides, self.workers = sample, growth, sides, workers
+    def __init__(self, sample: Sample, growth: Circles | Paths, options: Options) -> None:
+        limits, workers = limits_of(sample, options), Workers(options.threads)
+        self.sample, self.growth, self.sides, self.workers = sample, growth, options.sides, workers
         self.blocks = grow_all(growth, workers)
         self.places = len(growth.weight)
         self.skipped = limits.steps - limits.longest if limits.prospective else 0
         self.steps = limits.steps - self.skipped
-        ends = [self.steps] if limits.prospective else range(1, self.steps + 1)
-        lengths = range(limits.shortest, limits.longest + 1)
-        self.intervals = [(end - length, end) for length in lengths for end in ends if length <= end]
+        self.intervals = _intervals(limits, self.steps, thinned=options.method == "multiscale")
         self.w = self._by_place(sample.w)
-        # Single precision is twice as fast, and its sums of counts round back to the exact ones. It will not do
-        # for huge counts, nor for the gamma model, which tells tiny values apart.
+        # Single precision is twice as fast, and its sums of counts round back to the exact ones. It will
+        # not do for huge counts, nor for the gamma model, which tells tiny values apart.
         self.precision = np.float64 if sample.model == "gamma" or sample.y.sum() > 5e6 else np.float32
         lane = self.places * (self.steps + 1) * np.dtype(self.precision).itemsize
-        self.batch = int(np.clip(_LANE_BYTES // lane // 64 * 64, 16, 256))
+        lanes = min(_LANE_BYTES // lane, max(64, 1024 // workers.count))
+        self.batch = int(np.clip(lanes // 64 * 64, 16, 256))
 
     def _by_place(self, cells: Floats) -> Floats:
         """[step, place]"""
         steps = cells.reshape(-1, self.sample.sites)[self.skipped :]
-        return np.array([np.bincount(self.growth.place, step, self.places) for step in steps])
+        return np.array([sum_by(self.growth.place, step, self.places) for step in steps])
 
     def _over_intervals(self, steps: Floats) -> Iterator[Floats]:
         """The sum of the steps of each interval."""
+        previous, reached, total = 0, 0, steps[0]
         for begin, end in self.intervals:
-            yield steps[begin:end].sum(axis=0) if end - begin > 1 else steps[begin]
+            if end != previous:
+                previous, reached, total = end, end - 1, steps[end - 1]
+            if begin < reached:
+                reached, total = begin, total + steps[begin:reached].sum(axis=0)
+            yield total
 
     def maxima(self, null: Null, first: int, count: int) -> Floats:
         batches = range(first, first + count, self.batch)
@@ -112,3 +113,25 @@ class WindowFamily:
                 self.growth.radius(centre, members),
             )
             used[place[np.flatnonzero(taken) % sites]] = True
+
+
+def _intervals(limits: Limits, steps: int, thinned: bool) -> list[tuple[int, int]]:
+    """(begin, end) of each, by end and then by length. `thinned` skips long ones that differ little."""
+    lengths = list(range(limits.shortest, limits.longest + 1))
+    if thinned:
+        lengths = [length for length in lengths if length % _stride(length) == 0 or length == limits.shortest]
+    elif not limits.prospective and len(lengths) * steps > MOST_INTERVALS:
+        raise InputError(
+            f"there are over {MOST_INTERVALS:,} intervals: lower max_duration or use longer steps"
+        )
+    ends = [steps] if limits.prospective else range(1, steps + 1)
+    return [
+        (end - length, end)
+        for end in ends
+        for length in lengths
+        if length <= end and not (thinned and (steps - end) % _stride(length))
+    ]
+
+
+def _stride(length: int) -> int:
+    return 1 << max(0, length.bit_length() - 3)

@@ -13,7 +13,7 @@ import numpy as np
 
 from spotmesh.errors import InputError
 from spotmesh.parallel import Workers
-from spotmesh.scanning.compiled import Floats, Indices, Integers, kernel
+from spotmesh.scanning.compiled import Floats, Indices, Integers, kernel, sum_by
 from spotmesh.scanning.graph import Graph, graph_of
 from spotmesh.scanning.layout import Layout
 from spotmesh.scanning.ordering import descending
@@ -70,7 +70,7 @@ def circles(layout: Layout, weight: Floats, reach: Reach) -> Circles:
     place = np.empty(layout.sites, np.int64)
     place[order] = is_new.cumsum() - 1
     points = np.ascontiguousarray(layout.points[order[is_new]].T)
-    return Circles(layout, place, points, np.bincount(place, weight), np.bincount(place), reach)
+    return Circles(layout, place, points, sum_by(place, weight), np.bincount(place), reach)
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,7 +215,7 @@ def _grow_paths(
             filled += 1
             sizes[row] += 1
             for edge in range(start[site], start[site + 1]):
-                other = np.int64(neighbours[edge])
+                other = int(np.int64(neighbours[edge]))
                 if len(points) == 0:
                     further = distance + lengths[edge]
                 elif seen_from[other] == row + 1:
