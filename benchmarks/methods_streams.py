@@ -128,10 +128,13 @@ def feed(rng, steps, sites):
 
 
 def new_source(part, first):
-    return {name: table + np.random.default_rng(first).poisson(0.6 * table) for name, table in part.items()}
+    """Another provider joins everywhere, with 60% as many visits and the same share of fever."""
+    rng = np.random.default_rng(first)
+    more = rng.poisson(0.6 * part["visits"])
+    return {"fever": part["fever"] + rng.poisson(0.1 * more), "visits": part["visits"] + more}
 
 
-def outbreak_in(network, size=0.6):
+def outbreak_in(network, size=0.4):
     def outbreak(part, first):
         rng = np.random.default_rng(first)
         more = rng.poisson(size * part["fever"] * patch(network, rng))
@@ -152,7 +155,7 @@ def context(full):
         "context auto": {"kind": "count", "context": "auto"},
     }
     for name, fever in ways.items():
-        for budget in ("1/300d", "1/100d", "1/25d"):
+        for budget in ("1/1000d", "1/300d", "1/100d", "1/50d", "1/25d") if full else ("1/300d", "1/100d"):
             settings = watch(budget, fever=fever, visits={"kind": "count", "direction": "none"})
             false, delays = trials(network, settings, calm, changes, 7)
             shares = " ".join(f"{share:.2f}" for share in np.isfinite(delays).mean(axis=1))

@@ -119,7 +119,9 @@ def test_the_count_model_does_not_learn_an_alarm_as_normal():
 def test_charts_follow_their_recurrences_across_a_gap():
     ewma, cusum = Ewma(), Cusum()
     scores = np.array([[1.0], [2.0], [np.nan], [-1.0]])
-    assert np.ravel([ewma(row) for row in scores]) == pytest.approx([0.6, 1.68, np.nan, 0.744], nan_ok=True)
+    assert np.ravel([ewma(row) for row in scores]) == pytest.approx(
+        np.sqrt(19) * np.array([0.1, 0.29, np.nan, 0.161]), nan_ok=True
+    )
     assert np.isnan([cusum(row) for row in scores]).ravel().tolist() == [False, False, True, False]
     assert cusum.sums.tolist() == [[0.5, 0.5]]
 

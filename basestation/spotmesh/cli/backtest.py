@@ -40,7 +40,7 @@ def backtest(
     decimal: options.Decimal = None,
     columns: options.Columns = None,
 ) -> None:
-    """Add made-up events to your recording, and see what each budget and rule catches, how soon, and at what cost."""
+    """Add made-up events to a recording, and see what each budget and rule catches, and at what cost."""
     from spotmesh.files import Hints, read_network, read_readings
     from spotmesh.planning.backtest import running
     from spotmesh.settings import load_settings
@@ -75,9 +75,7 @@ def backtest(
         print_table(*result.table())
         print()
         print_table(*result.caught_by("by_size"), title="Caught, by size of event")
-        print(
-            "\nFalse alarms are all those on the recording as it is. Rules are scored on events past the limit."
-        )
+        print("\nFalse alarms are all those on the recording as it is. Rules count events past the limit.")
     if report:
         from spotmesh.planning.backtest.page import write_backtest_page
 

@@ -73,6 +73,7 @@ class Member:
         self.score, self.blind = score, 0
         self.level += 0.3 * (min(score, 12.0) - self.level)
         self.peak = max(self.peak, self.level)
+        self.membership = (self.membership + 1 / (1 + np.exp(3 - 2 * np.clip(score, -5, 9)))) / 2
 
     def bar(self, steps: int) -> float:
         """An old alarm holds only what stays well up. What stays at its own height it holds for ever."""
@@ -126,25 +127,26 @@ class Event:
             seen[track, column] = member
         # While the members are up as a whole, one of them may dip. Once they are not, stragglers go sooner.
         up = sum(min(one.score - one.bar(scene.steps), 2.0) for one in seen.values()) >= 0
-        for (track, column), one in seen.items():
+        for one in seen.values():
             bar = one.bar(scene.steps) * (0.6 if up else 1.5)
-            young = scene.steps - one.joined < ECHO and one.score > 0
-            changed = young and (one.sign * signals.z[track + 1, :, column] >= CLEARLY).any()
-            one.quiet = 0 if one.score >= bar or changed else one.quiet + 1
+            one.quiet = 0 if one.score >= bar else one.quiet + 1
         return [
             key for key, one in self.members.items() if one.quiet >= QUIET_STEPS or one.blind >= BLIND_STEPS
         ]
 
     def settled(self, scene: Scene) -> list[Key]:
         """The old members that look like a season or a sensor's drift, rather than an event that goes on."""
-        ages = {key: scene.steps - member.joined for key, member in self.members.items()}
+        ages = {key: scene.steps - one.joined for key, one in self.members.items() if not one.quiet}
         if self.real or max(ages.values(), default=0) < OLD:
+            return []
+        if any(scene.signals.tracks["standard"][track] for track, _ in self.members):
+            # A count has no sensor to drift, and only a person may take its new rate as normal.
             return []
         if len(self.columns) == 1 and self.kind != "regional":
             # With no neighbours there is nothing to tell a sensor's fault from an event.
             return list(ages) if scene.context.atlas.layout.around(min(self.columns) - 1) else []
-        levels = [member.level for member in self.members.values()]
-        if self.abrupt and 2 * len(self.columns) >= self.most and np.mean(levels) >= LASTING:
+        peaks = [member.peak for member in self.members.values()]
+        if self.abrupt and 2 * len(self.columns) >= self.most and np.mean(peaks) >= CLEARLY:
             return []
         small = {key: age for key, age in ages.items() if self.members[key].level < GROSS}
         return (
@@ -227,7 +229,7 @@ class Event:
 
 def _evidence(site: str, value: float, normal: float, score: float, membership: float) -> Evidence:
     shown = (float(f"{number:.7g}") if np.isfinite(number) else None for number in (value, normal))
-    return Evidence(site, *shown, round(float(score), 2), round(membership, 2))  # type: ignore[arg-type]
+    return Evidence(site, *shown, round(float(score), 2), round(float(membership), 2))  # type: ignore[arg-type]
 
 
 def _rarity(seen: int, watched: float) -> str:

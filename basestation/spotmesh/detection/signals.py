@@ -8,7 +8,7 @@ import numpy as np
 from spotmesh.detection.arrays import Records, grown
 from spotmesh.detection.atlas import Names
 from spotmesh.detection.ledger import Context
-from spotmesh.detection.normal import RING, SERIES, TRACK, from_scale, observe
+from spotmesh.detection.normal import GUARD, RING, SERIES, TRACK, from_scale, observe
 from spotmesh.detection.scores import describe, fuse
 from spotmesh.detection.stages import Signal
 from spotmesh.records import Step
@@ -107,9 +107,18 @@ class Signals:
         last = (self.tracks["steps"][track] - np.arange(steps)) % RING
         return float(self.series["ring"][track, column, last].mean())
 
+    def release(self, track: int, column: int) -> None:
+        """Learn from a series again. Its event is wiped from its last steps, or the echo would alarm anew."""
+        last = (self.tracks["steps"][track] - np.arange(2 * GUARD)) % RING
+        one = self.series[track, column]
+        one["ring"][last], one["usable"][last], one["held"] = self.recent(track, column), 0, False
+
     def accept(self, track: int, column: int) -> None:
         """Take the present level as normal."""
         one, level = self.series[track, column], self.recent(track, column)
+        if self.tracks["standard"][track]:
+            # Its stage keeps the level, and is told through `ClosedStep.renewed`.
+            one["age"] = level = 0
         one["normal"] += level - one["level"]
         one["ring"], one["level"], one["held"] = level, level, False
 

@@ -91,6 +91,8 @@ def _notes(state: State, settings: Watch) -> list[str]:
         )
     if np.isnan(atlas.places).any() and any(rule.within for rule in settings.rules):
         notes.append("a site with no position cannot join others under a rule's `within`")
+    if state.intake.clock["duplicates"] and any(c.kind == "count" for c in settings.channels.values()):
+        notes.append("rows with the same site, channel and time count once: give a count's total in one row")
     if unseen := [name for name in settings.channels if name not in state.channels.numbers]:
         notes.append(f"no reading has come on the declared channel {', '.join(unseen)}")
     return notes

@@ -53,4 +53,4 @@ class Window(Saved):
 
     def latest(self, count: int) -> Floats:
         """By site, the last values, oldest first."""
-        return self.values.take(np.arange(self.added - count, self.added), axis=1, mode="wrap")
+        return self.values.take(np.arange(-count, 0) + int(self.added), axis=1, mode="wrap")

@@ -7,7 +7,7 @@ from scipy.special import ndtri_exp
 
 from spotmesh.detection.derived.arrays import Floats, Saved, grown
 
-SMOOTHING = 0.2
+SMOOTHING = 0.1
 ALLOWANCE = 0.5
 """The CUSUM is tuned to a shift of twice this many standard deviations."""
 HIGHEST_SUM = 25.0

@@ -24,7 +24,7 @@ class Stream(Saved):
         self.first, self.seen, self.last = np.zeros((3, 0))
 
     def add(self, values: Floats) -> None:
-        """Only values above zero can divide. A site keeps its last multiple, or else borrows the network's."""
+        """Only values above zero can divide. A site keeps its last multiple, or borrows the network's."""
         self.first, self.seen = grown(self.first, len(values)), grown(self.seen, len(values))
         self.last, usable = grown(self.last, len(values), 1.0), values > 0
         young = usable & (self.seen < FIRST_CHOICE)
@@ -97,7 +97,7 @@ class Choice(Saved):
 
 
 class InformationLoss(Saved):
-    """(-dI/dt) / (1 - I) in a moving window, averaged over the last steps. It rises as two streams come apart."""
+    """(-dI/dt) / (1 - I) in a moving window, averaged over a few steps. It rises as two streams part."""
 
     def __init__(self) -> None:
         self.own, self.other, self.past = Window(LOSS_STEPS), Window(LOSS_STEPS), Window(LOSS_STEPS // 2)

@@ -17,23 +17,20 @@ CLIP = 4.0
 
 
 class CountModel(Saved):
-    def __init__(self) -> None:
-        self.calendar = Calendar()
+    """Rates are remembered for `patience` times two weeks, or times 56 steps if that is longer."""
+
+    def __init__(self, patience: float = 1.0) -> None:
+        self.patience, self.calendar = patience, Calendar()
         self.counts, self.exposure, self.steps = np.zeros((3, 0))
         self.excess = np.zeros(2)
         """The weighted sums whose ratio is the overdispersion."""
 
-    @classmethod
-    def of_history(cls, end: float, length: float, counts: Floats, exposure: Floats) -> "CountModel":
-        """A model that has seen these steps, a column each, the last of them just before `end`'s."""
-        model, free = cls(), np.zeros(len(counts), bool)
+    def afresh(self, end: float, length: float, counts: Floats, exposure: Floats) -> "CountModel":
+        """A model that has seen only these steps, a column each, the last of them just before `end`'s."""
+        model, free = CountModel(self.patience), np.zeros(len(counts), bool)
         for back in range(counts.shape[1], 0, -1):
             model(
-                end - back * length,
-                length,
-                counts[:, -back],
-                np.nan_to_num(exposure[:, -back], nan=1.0),
-                free,
+                end - back * length, length, counts[:, -back], np.nan_to_num(exposure[:, -back], nan=1), free
             )
         return model
 
@@ -70,7 +67,7 @@ class CountModel(Saved):
 
         most = np.maximum(expected + CLIP * np.sqrt(expected + spread * expected**2), 3)
         taught = np.where(warm, np.minimum(counts, most), counts)
-        keep = 1 - 1 / np.clip(14 * DAY / length, 56, 2000)
+        keep = 1 - 1 / (self.patience * np.clip(14 * DAY / length, 56, 2000))
         self._learn_spread(taught[calm & warm], expected[calm & warm], shape[calm & warm], keep)
         if calm.any():
             # Sites that are missing or in alarm stand in at their expected count, so the total stays whole.

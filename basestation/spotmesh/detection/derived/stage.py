@@ -10,7 +10,7 @@ from spotmesh.detection.derived.crisis import CrisisIndex
 from spotmesh.detection.stages import ClosedStep, Signal
 from spotmesh.settings.detection import Channel, Watch
 
-CHARTS = {"ewma": Ewma, "cusum": Cusum}
+CHARTS: dict[str, type[Ewma | Cusum]] = {"ewma": Ewma, "cusum": Cusum}
 INDEX_STEPS = 56
 OUTAGE = 10.0
 """No row at all, where this many counts were expected, is a feed that is down."""
@@ -61,7 +61,8 @@ class View(Saved):
 
     def __init__(self, name: str, channel: Channel) -> None:
         self.name, self.channel = name, channel
-        self.counts = CountModel() if channel.kind != "level" else None
+        # A chart looks for slow shifts, which a quick baseline would swallow.
+        self.counts = CountModel(6 if channel.chart else 1) if channel.kind != "level" else None
         self.chart = CHARTS[channel.chart]() if channel.chart else None
         self.choice = Choice(channel.context) if channel.context else None
         self.ratio = Ratio()
@@ -94,10 +95,10 @@ class View(Saved):
         self.choice.review({name: stream for name, stream in streams.items() if name != self.name})
         stream = streams.get(self.choice.name)
         if self.counts and self.choice.name != before:
-            # What was learnt against one context is no guide against another, so the history is gone through again.
+            # What was learnt against one context is no guide against another.
             history = self.choice.history.latest(HISTORY)
             multiples = stream.multiples.latest(HISTORY) if stream else np.ones(history.shape)
-            self.counts = CountModel.of_history(step.end, step.length, history[:, :-1], multiples[:, :-1])
+            self.counts = self.counts.afresh(step.end, step.length, history[:, :-1], multiples[:, :-1])
         return stream.last if stream else np.ones(len(own))
 
     def _counted(self, model: CountModel, step: ClosedStep, own: Floats, multiple: Floats) -> Signal:
@@ -124,7 +125,7 @@ class Derived:
             # Half a count, so that a step with none can still divide.
             lift = 0.5 * (self._settings.channel(name).kind != "level")
             self._streams.setdefault(name, Stream()).add(values[name] + lift)
-        signals = {}
+        signals: dict[str, Signal] = {}
         for view in (view for view in self._views if view.name in values):
             signals |= view.derived(step, values)
             if self._settings.direction(view.name) != "none":

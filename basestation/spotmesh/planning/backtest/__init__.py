@@ -1,4 +1,4 @@
-"""What each budget and each rule would catch on the user's own recording, and at what cost in false alarms."""
+"""What each budget and each rule would catch on the user's recording, and at what cost."""
 
 from spotmesh.planning.backtest.results import Backtest, Outcome, Score
 from spotmesh.planning.backtest.running import backtest

@@ -7,7 +7,7 @@ from spotmesh.settings.detection import Rule, Watch
 
 
 def rules_to_compare(settings: Watch, channel: str, network: Network, step: float) -> tuple[Rule, ...]:
-    """Nothing where the channel has no limit. Each has a name of its own, by which its alarms are told apart."""
+    """Nothing where the channel has no limit. Each has its own name, which tells its alarms apart."""
     own = [rule for rule in settings.all_rules if rule.channel == channel]
     if not own:
         return ()
@@ -32,8 +32,12 @@ def rules_to_compare(settings: Watch, channel: str, network: Network, step: floa
 
 
 def _neighbourly(network: Network) -> float:
-    """A distance, to two digits, within which most neighbours lie. 0 where there are no positions."""
+    """A round distance within which most neighbours lie. 0 where there are no positions."""
     a, b = network.neighbours.T
     apart = np.hypot(*(network.xy[a] - network.xy[b]).T)
     apart = apart[np.isfinite(apart)]
-    return float(f"{np.quantile(apart, 0.75):.2g}") if len(apart) else 0.0
+    if not apart.any():
+        return 0.0
+    most = np.quantile(apart[apart > 0], 0.75)
+    digit = 10 ** max(np.floor(np.log10(most)) - 1, 0)
+    return float(np.ceil(most / digit) * digit)

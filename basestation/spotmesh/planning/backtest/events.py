@@ -1,6 +1,7 @@
 """Made-up events, sized to a recording's own noise, and the readings that they would have given."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,7 @@ def usual(readings: Readings, step: float, counts: bool) -> tuple[Floats, Floats
     steps = (readings.time // step).astype(np.int64)
     by_step = pd.Series(readings.value).groupby([readings.site, steps])
     if counts:
-        sums, span, every = by_step.sum(), np.ptp(steps) + 1, range(len(readings.sites))
+        sums, span, every = by_step.sum(), int(np.ptp(steps)) + 1, range(len(readings.sites))
         mean, square = (
             (sums**power).groupby(level=0).sum().reindex(every, fill_value=0) / span for power in (1, 2)
         )
@@ -67,7 +68,7 @@ def usual(readings: Readings, step: float, counts: bool) -> tuple[Floats, Floats
     typical = noise.median()
     every = range(len(readings.sites))
     noise = noise.clip(lower=0.3 * typical).reindex(every, fill_value=typical)
-    return level.reindex(every, fill_value=level.median()).to_numpy(), noise.to_numpy()
+    return level.reindex(every, fill_value=level.median()).to_numpy(np.float64), noise.to_numpy(np.float64)
 
 
 class Shapes:
@@ -119,7 +120,13 @@ def _with_more_counts(
     which, time = np.tile(np.arange(len(member)), len(times)), np.repeat(times, len(member))
     rng = np.random.default_rng([abs(int(event.start)), *member])
     at = np.searchsorted(np.maximum.accumulate(readings.received), time)
-    columns = {"site": member[which], "channel": channel, "time": time, "received": time, "flags": 0}
+    columns: dict[str, Any] = {
+        "site": member[which],
+        "channel": channel,
+        "time": time,
+        "received": time,
+        "flags": 0,
+    }
     columns |= {"value": rng.poisson(np.abs(event.change(which, time)))}
     if readings.position is not None:
         columns |= {"position": np.nan}

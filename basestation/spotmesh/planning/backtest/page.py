@@ -6,13 +6,13 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from spotmesh.planning.backtest.results import Backtest, Outcome, Score
+from spotmesh.planning.backtest.results import Backtest, Outcome, Score, unit_for
 from spotmesh.reports.page import PALETTE, Section, label, write_page
-from spotmesh.units import DAY, HOUR, MINUTE
 
 READING = (
-    "False alarms are all those on the recording as it is, so a real event in it counts too. A rule is scored on "
-    "the events that pass the limit. Precision and recall are of the sites that an alarm named as it opened."
+    "False alarms are all those on the recording as it is, so a real event in it counts too. "
+    "A rule is scored on the events that pass the limit. An event that only adds to an alarm already "
+    "open counts as missed. Precision and recall are of the sites that an alarm named as it opened."
 )
 _SYMBOLS = ("diamond", "square", "triangle-up", "x", "star", "cross")
 _SHARE = {"range": [-0.03, 1.05], "tickformat": ".0%"}
@@ -20,12 +20,11 @@ _SHARE = {"range": [-0.03, 1.05], "tickformat": ".0%"}
 
 def write_backtest_page(path: str | PathLike[str], result: Backtest) -> None:
     length = result.events[0].end - result.events[0].start
-    units = ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes"), (0.0, "seconds"))
-    unit, word = next((size or 1.0, word) for size, word in units if length >= 3 * size)
+    unit, word = unit_for(length / 3)
     delay = _against_false_alarms(
         result,
         lambda score: score.delay and score.delay / unit,
-        title=f"Median delay, {word}",
+        title=f"Median delay ({word})",
         rangemode="tozero",
     )
     sections = [

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from spotmesh.planning.backtest.events import PAST_LIMIT, SHAPES, Event
 from spotmesh.planning.backtest.trials import Catch
-from spotmesh.units import DAY, count_of, describe_duration, iso
+from spotmesh.units import DAY, HOUR, MINUTE, count_of, describe_duration, iso
 
 COLUMNS = (
     "Setting",
@@ -20,6 +20,17 @@ COLUMNS = (
     "Precision",
     "Recall",
 )
+
+
+def unit_for(seconds: float) -> tuple[float, str]:
+    units = ((DAY, "d"), (HOUR, "h"), (MINUTE, "min"))
+    return next((unit for unit in units if seconds >= unit[0]), (1.0, "s"))
+
+
+def _delay(seconds: float) -> str:
+    """Finer than a rounded duration, since settings differ by parts of a step."""
+    size, name = unit_for(seconds)
+    return f"{seconds / size:.1f} {name}"
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ class Score:
         if self.delay is None:
             return str(self.events), "0%", "-", "-", "-"
         shares = (f"{share:.0%}" for share in (self.precision, self.recall))
-        return str(self.events), f"{self.caught:.0%}", describe_duration(self.delay), *shares
+        return str(self.events), f"{self.caught:.0%}", _delay(self.delay), *shares
 
 
 @dataclass(frozen=True)
@@ -151,4 +162,4 @@ class Backtest:
 def _caught(score: Score | None) -> str:
     if score is None:
         return "-"
-    return f"{score.caught:.0%}" + ("" if score.delay is None else f" in {describe_duration(score.delay)}")
+    return f"{score.caught:.0%}" + ("" if score.delay is None else f" in {_delay(score.delay)}")

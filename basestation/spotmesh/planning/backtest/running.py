@@ -42,10 +42,12 @@ def backtest(
 ) -> Backtest:
     """Add made-up events to a recording, and see what each budget and each rule makes of them.
 
-    `sizes` are multiples of a site's usual noise, and `length` is in steps. With no `false_alarms`, the budgets
-    are that of the settings, a quarter of it and four times it.
+    `sizes` are multiples of a site's usual noise, and `length` is in steps. With no `false_alarms`, the
+    budgets are that of the settings, a quarter of it and four times it.
     """
-    budgets = [false_alarms] if isinstance(false_alarms, str | float | int) else list(false_alarms)
+    budgets: Sequence[float | str] = (
+        [false_alarms] if isinstance(false_alarms, str | float | int) else false_alarms
+    )
     _check(events, sizes, length, seed, len(budgets))
     readings, network = _unpacked(recording, network)
     settings = overridden(settings or Watch(), step)

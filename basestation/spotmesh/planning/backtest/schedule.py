@@ -1,6 +1,8 @@
 """When and where the events of a backtest happen."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from spotmesh.records import Readings
 from spotmesh.settings.detection import Watch
 
 RAMP_STEPS = 3
+PATCH_STEPS, PLUME_STEPS = 1, 3
+"""From an event's first site to its last."""
 LEAST_LEARNING = 48
 """Steps before the first event."""
 
@@ -53,47 +57,34 @@ class Schedule:
             raise InputError(
                 f"{self.channel} never varies and has no limit, so there is nothing to size events by"
             )
-        rng, shapes = np.random.default_rng(seed), list(SHAPES)
-        starts = self.step * rng.choice(self.scored[:-length], count)
-        made = (
-            self._event(
-                start, length, shapes[number // len(kinds) % len(shapes)], kinds[number % len(kinds)], rng
-            )
-            for number, start in enumerate(starts.tolist())
-        )
-        return sorted(made, key=lambda event: event.start)
-
-    def _event(
-        self, start: float, length: int, shape: str, size: float | None, rng: np.random.Generator
-    ) -> Event:
-        end = start + length * self.step
-        reporting = (
-            self._site if self._counts else self._site[slice(*np.searchsorted(self._times, [start, end]))]
-        )
-        members = self._shapes.grow(shape, np.flatnonzero(np.bincount(reporting)), rng)
-        delays = np.minimum(np.arange(len(members)) // 2 * (shape == "plume"), length // 2)
-        if size is None:
-            # It builds up for half its length, so that a lower tier is passed sooner than a higher one.
-            changes, ramp, label = self._past_limit(rng) - self.level[members], length / 2, PAST_LIMIT
-        else:
+        rng, shapes, events = np.random.default_rng(seed), cycle(SHAPES), list[Event]()
+        while len(events) < count:
+            # Every size is tried at the same time and place, so that luck does not come between them.
+            placed, members = self._place(next(shapes), length, rng)
             sign = {"fall": -1, "both": rng.choice([-1, 1])}.get(self._direction, 1)
-            changes, ramp, label = (
-                sign * size * self.noise[members],
-                min(RAMP_STEPS, length / 2),
-                f"{size:g} x noise",
-            )
-        sites, shape = tuple(self._sites[site] for site in members), shape if len(members) > 1 else "one site"
-        return Event(
-            self.channel,
-            start,
-            end,
-            shape,
-            label,
-            sites,
-            start + delays * self.step,
-            changes,
-            ramp * self.step,
-        )
+            events += [self._sized(placed, members, sign, size, rng) for size in kinds]
+        return sorted(events[:count], key=lambda event: event.start)
+
+    def _place(self, shape: str, length: int, rng: np.random.Generator) -> tuple[Event, list[int]]:
+        """An event of no size yet, and its sites' numbers."""
+        start = self.step * float(rng.choice(self.scored[:-length]))
+        end = start + length * self.step
+        during = slice(None) if self._counts else slice(*np.searchsorted(self._times, [start, end]))
+        members = self._shapes.grow(shape, np.flatnonzero(np.bincount(self._site[during])), rng)
+        crossing = min(PLUME_STEPS if shape == "plume" else PATCH_STEPS, length / 4) * self.step
+        arrivals = start + np.linspace(0, crossing, len(members))
+        sites = tuple(self._sites[site] for site in members)
+        shape, ramp = shape if len(members) > 1 else "one site", min(RAMP_STEPS, length / 2) * self.step
+        return Event(self.channel, start, end, shape, "", sites, arrivals, 0 * arrivals, ramp), members
+
+    def _sized(
+        self, event: Event, members: list[int], sign: int, size: float | None, rng: np.random.Generator
+    ) -> Event:
+        if size is not None:
+            return replace(event, size=f"{size:g} x noise", changes=sign * size * self.noise[members])
+        # It builds up for half its length, so that a lower tier is passed sooner than a higher one.
+        changes = self._past_limit(rng) - self.level[members]
+        return replace(event, size=PAST_LIMIT, changes=changes, ramp=(event.end - event.start) / 2)
 
     def _past_limit(self, rng: np.random.Generator) -> float:
         sides = ((self._settings.limit, 1), (self._settings.minimum, -1))

@@ -5,6 +5,7 @@ So every event meets the detector as it really stood at that moment, and no even
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -57,13 +58,18 @@ def run_trial(ground: Ground, settings: Watch) -> Trial:
     detector = Detector(settings, ground.network, keep_steps=False)
     background: dict[str, Alarm] = {}
     branches, fed = [], 0
-    for event in ground.events:
-        horizon = event.end + GRACE_STEPS * ground.step
-        first, last = np.searchsorted(arrived, [event.start, horizon])
-        background |= {alarm.id: alarm for alarm in _feed(detector, readings[fed:first], event.start)}
-        branch, fed = Detector.restore(detector.snapshot(), settings, ground.network, keep_steps=False), first
-        changed = inject(event, readings[first:last], settings.channel(event.channel), ground.step)
-        branches.append([alarm for alarm in _feed(branch, changed, horizon) if alarm.id not in background])
+    for start, events in groupby(ground.events, lambda event: event.start):
+        first = int(np.searchsorted(arrived, start))
+        background |= {alarm.id: alarm for alarm in _feed(detector, readings[fed:first], start)}
+        saved, fed = detector.snapshot(), first
+        for event in events:
+            horizon = event.end + GRACE_STEPS * ground.step
+            ahead = readings[first : np.searchsorted(arrived, horizon)]
+            changed = inject(event, ahead, settings.channel(event.channel), ground.step)
+            branch = Detector.restore(saved, settings, ground.network, keep_steps=False)
+            branches.append(
+                [alarm for alarm in _feed(branch, changed, horizon) if alarm.id not in background]
+            )
     changes = _feed(detector, readings[fed:], None)
     background |= {alarm.id: alarm for alarm in changes}
     alarms = [alarm for alarm in background.values() if alarm.kind != "fault"]
@@ -86,7 +92,7 @@ def _about(event: Event, alarms: Iterable[Alarm]) -> list[Alarm]:
 
 
 def _catches(event: Event, changes: list[Alarm], background: list[Alarm]) -> dict[str, Catch]:
-    """The first alarm of each source that names one of the event's sites, unless it came without the event too."""
+    """Each source's first alarm that names one of the event's sites, unless it came without the event too."""
     anyway = {source(alarm) for alarm in _about(event, background)}
     # A spike that its neighbours confirm is restated as a hotspot: its first time and its last sites count.
     named = {alarm.id: alarm.sites for alarm in _about(event, changes)}

@@ -76,7 +76,7 @@ class Crowding:
     def tight(self, members: Integers) -> Integers:
         """The members without the stragglers, which are crowded only by the edge of the crowd."""
         third = self.distance[members, min(3, self.distance.shape[1] - 1)]
-        return members[third <= STRAGGLER * self.spacing(members)]
+        return np.asarray(members[third <= STRAGGLER * self.spacing(members)])
 
 
 def groups(count: int, pairs: Integers, least: int) -> list[Integers]:

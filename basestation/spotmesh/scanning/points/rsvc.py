@@ -35,7 +35,7 @@ class Sphere:
 
     def __init__(self, crowding: Crowding, members: Integers) -> None:
         self._crowding, self.spacing = crowding, crowding.spacing(members)
-        self._cases_per_point = crowding.cases[members].mean()
+        self._cases_per_point = float(crowding.cases[members].mean())
         points, variance = crowding.points, self._variance(crowding.usual)
         outliers = 1 - crowding.cases[members].sum() / crowding.cases.sum() + SLACK
         machine = OneClassSVM(kernel="precomputed", nu=min(outliers, 0.995))
@@ -53,7 +53,7 @@ class Sphere:
             kernel(p, self._variance(self._crowding.intensity(p)), *self._support) @ self._weights
             for p in parts
         ]
-        return np.concatenate(sums) - LEVEL
+        return np.asarray(np.concatenate(sums) - LEVEL)
 
 
 def rsvc(xy: Floats, cases: Floats, baseline: Floats) -> list[Region]:
