@@ -43,7 +43,8 @@ _BY_ANALYSIS = {
 # These only shape SaTScan's own output, or belong to a switch above that must be off.
 _HARMLESS_SECTIONS = {
     "output", "temporal output", "other output", "line list", "notifications", "run options", "system",
-    "elliptic scan", "polygons", "power evaluation", "power simulations", "cluster drilldown", "spatial output",
+    "elliptic scan", "polygons", "power evaluation", "power simulations", "cluster drilldown",
+    "spatial output",
 }  # fmt: skip
 _HARMLESS = re.compile(
     r"GridFile|MultipleDataSetsPurposeType|DataSet1-Name|NeighborsFilename|MetaLocationsFilename"

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from spotmesh.errors import InputError
 from spotmesh.files.scan_periods import Period
 from spotmesh.files.table import Source, Table
+from spotmesh.scanning.compiled import sum_by
 from spotmesh.scanning.covariates import MOST_COVARIATES
 from spotmesh.scanning.options import MOST_CELLS
 from spotmesh.units import count_of

@@ -12,6 +12,9 @@ from spotmesh.scanning.checks import amounts, indices, numbers, refuse_any
 from spotmesh.scanning.compiled import Flags, Floats, Integers
 from spotmesh.scanning.graph import grid_edges
 
+NEAREST = 6
+"""Neighbours of a site where no edges are given. With fewer, thin clusters fall apart."""
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -31,7 +34,7 @@ class Layout:
             return self.edges
         if self.coordinates is None:
             raise InputError("this scan needs to know the neighbours: give edges, or the sites' coordinates")
-        return neighbour_edges(self.flat)
+        return neighbour_edges(self.flat, NEAREST)
 
     @property
     def flat(self) -> Floats:
