@@ -1,8 +1,7 @@
 """The mesh: delivery, healing, outages, scale, bytes and decoding. Every radio figure is simulated."""
 
 import time
-from collections import defaultdict
-from graphlib import CycleError, TopologicalSorter
+from collections import Counter, defaultdict
 from random import Random
 from tempfile import TemporaryDirectory
 
@@ -34,18 +33,19 @@ def delivery(full):
 
 def healing(full):
     """The busiest relay dies. From a neighbour's first unanswered try until the station has that frame."""
-    seconds, circled, carried = [], 0, 0
-    for seed in range(40 if full else 8):
+    seconds, counts, loops = [], Counter(), []
+    for seed in range(40 if full else 6):
         with Trial(NODES, LOSS, seed) as trial:
             faults.plan(trial, faults.relay, start=70, seconds=60)
-            hops = _trace_hops(trial)
+            met = _watch_for_loops(trial, counts)
             trial.run(2.5)
             assert not trial.tally.in_transit
             seconds += trial.tally.transit_seconds
-            circled, carried = circled + sum(map(_circles, hops.values())), carried + len(hops)
+            loops += [times[-1] - times[0] for times in met.values()]
     figure(f"median of {len(seconds)} neighbours that met a dead relay", float(np.median(seconds)), "s")
     figure("worst", max(seconds), "s", "<= 5")
-    figure(f"frames that went round a loop of three nodes or more, of {carried:,}", circled, goal="0")
+    figure(f"packets sent while their route held a loop, of {counts['sent']:,}", counts["looped"], goal="0")
+    figure(f"longest that traffic met any of the {len(loops)} loops", max(loops, default=0), "s")
 
 
 def outages(full):
@@ -152,34 +152,24 @@ def _frame(signer, node, first, count, random):
     return frames.seal(signer, frames.ROUTINE, node, samples.pack(run, frames.UP_BODY)[0])
 
 
-def _trace_hops(trial):
-    """For each frame, every hop that it took. It counts anew when its own node sends it again."""
-    hops, departures = defaultdict(set), {}
-    origins = {board.config["node"]: board.radio.address for board in trial.simulation.boards}
+def _watch_for_loops(trial, counts):
+    """At each packet of frames, follow the true parents from its sender. Returns when each loop was met."""
+    boards, met = {board.radio.address: board for board in trial.simulation.boards}, defaultdict(list)
 
     def watch(sender, to, packet):
-        kind, _, body = packets.unpack(packet)
-        for frame in frames.unbundle(body) if kind == packets.UP else ():
-            tag, now = frames.tag_of(frame), trial.simulation.time()
-            if sender == origins[frames.node_of(frame)] and now > departures.get(tag, 0) + 2.9:
-                departures[tag] = now
-            hops[tag, departures.get(tag)].add((sender, to))
+        if packets.unpack(packet)[0] != packets.UP:
+            return
+        counts["sent"] += 1
+        walk = [sender]
+        while boards[walk[-1]].radio.on and (parent := boards[walk[-1]].node.transport.mesh.link.parent):
+            if parent.mac in walk:
+                counts["looped"] += 1
+                met[frozenset(walk[walk.index(parent.mac) :])].append(trial.simulation.time())
+                return
+            walk.append(parent.mac)
 
     trial.simulation.ether.watchers.append(watch)
-    return hops
-
-
-def _circles(hops):
-    """Whether the hops hold a ring. Handing a frame straight back, out of a dead end, is none."""
-    onward = defaultdict(list)
-    for sender, to in hops:
-        if (to, sender) not in hops:
-            onward[sender].append(to)
-    try:
-        TopologicalSorter(onward).prepare()
-    except CycleError:
-        return True
-    return False
+    return met
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import count
+from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 from typer import Option
 
@@ -18,7 +18,11 @@ from spotmesh.units import count_of, iso
 if TYPE_CHECKING:
     from spotmesh_hil.demo import Demo
 
-_TURN_SECONDS = 10
+_TURN = 10
+"""Simulated seconds."""
+_USUAL_START_SECONDS, _MOST_MADE_UP_SECONDS = 4, 6
+_LEAST_SECONDS = 8
+"""That the nodes get, however much of the duration went on compiling."""
 
 
 def demo(
@@ -32,13 +36,7 @@ def demo(
 ) -> None:
     """Watch 60 simulated nodes and a real station find a plume that stays below every fixed limit."""
     began, outcome = time.monotonic(), {"readings": 0, "rejected": 0, "alarms": []}
-    end = inf if duration is None else began + duration
-
-    def say(text: str) -> None:
-        print(
-            f"{time.monotonic() - began:5.1f} s  {text}", file=sys.stderr if json else sys.stdout, flush=True
-        )
-
+    say = partial(_say, sys.stderr if json else sys.stdout, began)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         say("Starting the station. The first run also compiles the scan, which takes some seconds more.")
@@ -48,18 +46,33 @@ def demo(
         with show.serving(port):
             try:
                 _introduce(show, browser, say)
-                for _ in _commentary(show, say):
-                    if time.monotonic() >= end:
-                        break
-                    show.advance(_TURN_SECONDS)
+                _watch(show, began, inf if duration is None else duration, say)
             finally:
-                # A second Ctrl-C would leave the temporary folder behind.
-                signal.signal(signal.SIGINT, signal.SIG_IGN)
+                signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second one would leave the folder behind
                 outcome = show.outcome()
                 readings, alarms = count_of(outcome["readings"], "reading"), len(show.alarms())
                 say(f"Stopped after {readings} and {count_of(alarms, 'alarm')}.")
     if json:
         print_json(outcome)
+
+
+def _say(file: TextIO, began: float, text: str) -> None:
+    print(f"{time.monotonic() - began:5.1f} s  {text}", file=file, flush=True)
+
+
+def _watch(show: "Demo", began: float, duration: float, say: Callable[[str], None]) -> None:
+    """Run the nodes no faster than a person can follow, except to make up for a slow start."""
+    from spotmesh_hil.demo import SPEED
+
+    end = max(began + duration, time.monotonic() + min(duration, _LEAST_SECONDS))
+    due = min(began + _USUAL_START_SECONDS, time.monotonic())
+    for _ in _commentary(show, say):
+        now = time.monotonic()
+        if now >= end:
+            return
+        time.sleep(max(due - now, 0))
+        due = max(due, now - _MOST_MADE_UP_SECONDS) + _TURN / SPEED
+        show.simulation.run(_TURN)
 
 
 def _introduce(show: "Demo", browser: bool, say: Callable[[str], None]) -> None:
@@ -77,12 +90,12 @@ def _introduce(show: "Demo", browser: bool, say: Callable[[str], None]) -> None:
     say(f"{NODES} nodes start the real firmware, on a radio that loses {LOSS:.0%}. Time runs {SPEED}x.")
 
 
-def _commentary(show: "Demo", say: Callable[[str], None]) -> Iterator[int]:
+def _commentary(show: "Demo", say: Callable[[str], None]) -> Iterator[None]:
     """Says what has changed each time that it is asked for a turn."""
     from spotmesh_hil.demo import LIMIT
 
     formed, plumes, told = False, 0, {}
-    for turn in count():
+    while True:
         if not formed and (depth := show.depth()):
             formed = True
             say(f"The mesh has formed, {depth} hops deep, and reports through the MQTT broker.")
@@ -96,4 +109,4 @@ def _commentary(show: "Demo", say: Callable[[str], None]) -> Iterator[int]:
                 say(f"{alarm.kind.upper()} at {iso(alarm.opened)}: {alarm.summary}")
                 say(f"Sites: {', '.join(alarm.sites)}. Highest reading {show.highest:g}, limit {LIMIT}.")
             told[alarm.id] = "cleared" if alarm.cleared else alarm.kind
-        yield turn
+        yield

@@ -55,7 +55,6 @@ class Demo:
         self.highest = 0.0
         self._history = 0
         self._held_since: float | None = None
-        self._paced = 0.0
 
     @contextmanager
     def serving(self, port: int) -> Iterator[None]:
@@ -82,12 +81,6 @@ class Demo:
         history = Readings(station.network.sites, [CHANNEL], site, 0 * site, times, times, values, flags)
         self._history = station.import_readings(history).stored
         station.learn(times[0], self._clock())
-
-    def advance(self, seconds: float) -> None:
-        """Run for some simulated seconds, no faster than a person can follow."""
-        time.sleep(max(self._paced - time.monotonic(), 0))
-        self._paced = time.monotonic() + seconds / SPEED
-        self.simulation.run(seconds)
 
     def alarms(self) -> list[Alarm]:
         """Oldest first."""

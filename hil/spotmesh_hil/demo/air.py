@@ -11,8 +11,8 @@ PEAK = 14.0
 """What a plume adds at its centre, in ug/m3."""
 _USUAL, _NOISE = 11.0, 0.09
 _ALONG, _ACROSS = 220.0, 130.0
-FIRST_PLUME, CROSSING, EVERY = 4 * MINUTE, 60 * MINUTE, 120 * MINUTE
-_RISE = 3 * MINUTE
+FIRST_PLUME, CROSSING, EVERY = 3 * MINUTE, 60 * MINUTE, 120 * MINUTE
+_RISE = 2 * MINUTE
 
 
 class Air:
