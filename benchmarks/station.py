@@ -61,8 +61,9 @@ def frames_a_second(template, way, bundles):
         if way != "embedded":
             stack.enter_context(mosquitto_process(scratch, port))
         peer = Process(sys.executable, "-m", "benchmarks.station_peer", folder.path, port)
-        child = stack.enter_context(peer if way == "peer" else station_process(folder, port)).child
-        child.stdout.readline()
+        receiver = stack.enter_context(peer if way == "peer" else station_process(folder, port))
+        receiver.first_line()
+        child = receiver.child
         link = stack.enter_context(gateway(port, ("gateway", folder.secrets().broker["gateway"])))
         link.send(bundles[0])
         link.drain()
@@ -115,8 +116,9 @@ def delay(full):
             probes = [enroll(folder, [f"p{n}"], [(f"p{n}", 0)])[0] for n in range(PROBES)]
             if outside:
                 stack.enter_context(mosquitto_process(scratch, port))
-            child = stack.enter_context(station_process(folder, port)).child
-            child.stdout.readline()
+            station = stack.enter_context(station_process(folder, port))
+            station.first_line()
+            child = station.child
             delays, memory = report_each_second(folder, port, nodes, probes, 300 if full else 25, child.pid)
         figure(f"over-limit frame to published alarm, {way}: median", 1000 * np.median(delays), "ms")
         figure(
@@ -160,7 +162,7 @@ def push(full):
         folder = create_station(scratch / "station", config=WATCH.format(step="1min"))
         headers, start = {"Authorization": f"Bearer {folder.secrets().token}"}, int(time.time()) - 86400
         with station_process(folder, 0) as station:
-            url = station.child.stdout.readline().split()[-1].decode()
+            url = station.first_line().split()[-1]
             with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as http:
                 for size, requests in ((1, 5), (1, 300), (10_000, 100 if full else 20)):
                     rows = [

@@ -24,7 +24,12 @@ class Process:
         self._command, self.child = [str(part) for part in command], None
 
     def start(self):
-        self.child = subprocess.Popen(self._command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        self.child = subprocess.Popen(self._command, stdout=subprocess.PIPE)
+
+    def first_line(self):
+        if not (line := self.child.stdout.readline().decode()):
+            raise RuntimeError(f"{' '.join(self._command)} did not start")
+        return line
 
     def kill(self):
         with self.child:
@@ -49,7 +54,9 @@ def station_process(folder, mqtt_port):
 def mosquitto_process(scratch, port):
     config = scratch / "mosquitto.conf"
     lines = [f"user {getpass.getuser()}", f"listener {port} 127.0.0.1", "allow_anonymous true"]
-    config.write_text("\n".join([*lines, "set_tcp_nodelay true", "max_queued_messages 50000", ""]))
+    config.write_text(
+        "\n".join([*lines, "set_tcp_nodelay true", "max_queued_messages 50000", "log_dest none", ""])
+    )
     with Process(mosquitto(), "-c", config) as process:
         wait_until(lambda: listening(port), "Mosquitto")
         yield process

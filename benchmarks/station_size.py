@@ -76,7 +76,7 @@ def large_store(full):
         report_bytes(folder)
         began = time.perf_counter()
         with station_process(folder, 0) as station:
-            url = station.child.stdout.readline().split()[-1].decode()
+            url = station.first_line().split()[-1]
             httpx.get(f"{url}/healthz", trust_env=False, timeout=60).raise_for_status()
             figure("start after a crash, until /healthz passes", time.perf_counter() - began, "s", "under 10")
             figure(

@@ -46,6 +46,7 @@ def run(
     ] = None,
 ) -> None:
     """Run the station until it is stopped."""
+    import gc
     import logging
     import signal
     import time
@@ -58,6 +59,7 @@ def run(
     with serve(folder, port, mqtt_port) as running:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda number, frame: stopped.append(number))
+        gc.freeze()  # else each full collection walks the libraries too, and alarms wait for it
         _announce(running)
         while not stopped:
             time.sleep(0.2)
