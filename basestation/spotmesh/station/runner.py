@@ -20,6 +20,7 @@ from spotmesh.ingest.serial_link import SerialLink
 from spotmesh.station.inbox import MESSAGES_A_TICK, READINGS_A_TICK
 from spotmesh.station.operated import Station
 from spotmesh.station.problems import LITTLE_ROOM, Trouble
+from spotmesh.station.rehearsal import rehearse
 from spotmesh.station.sockets import client_tls, listen, server_tls
 from spotmesh.store.upkeep import damage
 from spotmesh.units import DAY, MINUTE, count_of
@@ -53,6 +54,7 @@ class Runner:
     def __enter__(self) -> Self:
         with self._started:
             self._started.callback(self._stopping.set)
+            self._start_rehearsal()
             self._start_mqtt()
             self._start_couriers()
             self._start_sources()
@@ -67,11 +69,18 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self._started.close()
 
-    def _spawn(self, name: str, job: Callable[[threading.Event], None]) -> threading.Thread:
+    def _spawn(self, name: str, job: Callable[[threading.Event], object]) -> threading.Thread:
         # Daemons, because nothing can hurry a service that does not answer.
         thread = threading.Thread(target=job, args=[self._stopping], name=name, daemon=True)
         thread.start()
         return thread
+
+    def _start_rehearsal(self) -> None:
+        steps = rehearse()
+        next(steps)
+        thread = self._spawn("rehearsal", lambda stopping: any(stopping.is_set() for _ in steps))
+        self._started.callback(thread.join)
+        self._started.callback(self._stopping.set)
 
     def _start_mqtt(self) -> None:
         mqtt, folder = self._settings.mqtt, self.station.folder
