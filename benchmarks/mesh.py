@@ -55,7 +55,7 @@ def outages(full):
         "channel": 5,
         "station": 1440 if full else 60,
     }.items():
-        outcome = _run(minutes + 2, fault=name, lasting=minutes * 60, episodes=minutes < 60)
+        outcome = _run(minutes + 2, fault=name, lasting=minutes * 60)
         _show_count(f"{name}, {minutes} min", outcome)
         figure(
             f"{name}, {minutes} min: backlogs empty, at the latest, after", 60 + outcome["drain_seconds"], "s"
@@ -120,9 +120,8 @@ def decoding(full):
             figure(f"{count} in a frame", readings / (time.process_time() - began), "readings/s", ">= 50,000")
 
 
-def _run(minutes, nodes=NODES, loss=LOSS, gateways=1, fault=None, lasting=0, episodes=True):
+def _run(minutes, nodes=NODES, loss=LOSS, gateways=1, fault=None, lasting=0):
     with Trial(nodes, loss, gateways=gateways) as trial:
-        trial.episodes = episodes
         if fault:
             faults.plan(trial, faults.FAULTS[fault], start=60, seconds=lasting)
         trial.run(minutes)

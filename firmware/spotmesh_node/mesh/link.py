@@ -34,7 +34,7 @@ class Neighbour:
     def __init__(self, mac: bytes, rssi: int) -> None:
         self.mac, self.rssi = mac, rssi
         self.session, self.counter, self.heard = b"", 0, 0
-        self.cost = NO_ROUTE
+        self.cost, self.advertised = NO_ROUTE, 0
         self.path = [0]
         """As it last advertised: its own number first."""
         self._quality = _guess_quality(rssi)

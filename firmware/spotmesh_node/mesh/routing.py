@@ -26,10 +26,11 @@ class Router:
         self.cost = NO_ROUTE
         self.path = [node]
         self.change = SAME
-        self._announced = NO_ROUTE
+        self._announced = self._lowest = NO_ROUTE
         self._shunned, self._shunned_until = 0, 0
 
     def learn(self, neighbour: "Neighbour", cost: int, path: list[int], now: int) -> None:
+        neighbour.advertised = now
         usable = self._node not in path and len(path) < MOST_HOPS
         neighbour.cost, neighbour.path = cost if usable else NO_ROUTE, path
         if neighbour is self._link.parent or self._total(neighbour, now) < self.cost:
@@ -61,11 +62,17 @@ class Router:
         elif path != self.path:
             self.change = max(self.change, NEW_PATH)
         self.path = path
+        if parent:
+            self._lowest = (
+                min(self._lowest, self.cost) if parent.cost < self._lowest or parent is was else self.cost
+            )
 
     def _best(self, parent: "Neighbour | None", now: int) -> "Neighbour | None":
         best, lowest = None, NO_ROUTE
         for neighbour in self._link.neighbours.values():
-            if neighbour.cost != NO_ROUTE:
+            # One whose cost is no lower than this node's has been may be behind it by now.
+            safe = neighbour is parent or neighbour.cost < self._lowest or neighbour.advertised == now
+            if safe and neighbour.cost != NO_ROUTE:
                 total = self._total(neighbour, now) - (_WORTH_A_CHANGE if neighbour is parent else 0)
                 if total < lowest:
                     best, lowest = neighbour, total

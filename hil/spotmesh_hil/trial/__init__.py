@@ -45,7 +45,6 @@ class Trial:
         self.simulation = simulation = Simulation(self._deliver, loss, seed)
         self.tally = Tally(simulation)
         self.station: Station | None = None
-        self.episodes = True
         self._stack = ExitStack()
         self._folder = Path(self._stack.enter_context(TemporaryDirectory(prefix="spotmesh-")))
         self._raised: dict[str, tuple[float, float]] = {}
@@ -76,8 +75,7 @@ class Trial:
         simulation = self.simulation
         self._sampling_until = simulation.time() + minutes * 60
         for minute in range(ceil(minutes)):
-            if self.episodes:
-                self._start_episodes()
+            self._start_episodes()
             simulation.run(min(minutes - minute, 1) * 60)
             progress(minute + 1, ceil(minutes))
         self._depth = max(len(board.path) - 1 for board in simulation.boards)
