@@ -9,24 +9,32 @@ from playwright.sync_api import expect
 
 
 @pytest.fixture
-def demo_url():
-    """The address at which `spotmesh demo` opens its browser."""
+def demo():
+    """`spotmesh demo`, with the address at which it opens its browser."""
     command = [sys.executable, "-m", "spotmesh", "demo", "--duration", "280"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "echo %s"}
     ) as demo:
         try:
-            yield next(line.strip() for line in demo.stdout if line.startswith("http"))
+            demo.url = next(line.strip() for line in demo.stdout if line.startswith("http"))
+            yield demo
         finally:
+            demo.send_signal(signal.SIGCONT)
             demo.send_signal(signal.SIGTERM)
             demo.communicate(timeout=60)
 
 
-def test_the_demos_alarm_appears_is_opened_and_is_acknowledged(demo_url, visit):
-    page = visit(demo_url)
+def test_the_demos_alarm_appears_is_opened_and_is_acknowledged(demo, visit):
+    page = visit(demo.url)
     page.get_by_role("link", name=re.compile("^Hotspot of pm25")).first.click(timeout=240_000)
     expect(page.locator("h1")).to_contain_text("Hotspot of pm25")
     page.get_by_text("Readings at each site").scroll_into_view_if_needed()
     expect(page.locator(".site-charts .scatterlayer path").first).to_be_attached()
     page.get_by_role("button", name="Acknowledge").click()
     expect(page.locator(".log")).to_contain_text("Acknowledged by console")
+
+    # A frozen station closes no connection, just as one behind a dead link does not.
+    demo.send_signal(signal.SIGSTOP)
+    expect(page.locator("#warnings")).to_contain_text("No contact with the station")
+    demo.send_signal(signal.SIGCONT)
+    expect(page.locator("#warnings")).not_to_contain_text("No contact")

@@ -67,3 +67,8 @@ def test_an_outline_holds_its_sites_and_leaves_the_hole_of_a_ring():
 def test_a_network_across_the_180th_meridian_stays_in_one_piece():
     figure = site_map(Network(("west", "east"), np.array([(179.9, -17.0), (-179.9, -17.0)])))
     assert figure.data[0].x == pytest.approx([179.9, 180.1])
+
+
+def test_a_site_with_no_value_is_a_cross_and_no_colour():
+    figure = site_map(Network(("a", "b", "c"), GRID[:3], False), values=[1, np.nan, 2])
+    assert list(figure.data[0].marker.symbol) == ["circle", "x-thin", "circle"]

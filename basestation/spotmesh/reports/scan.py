@@ -3,6 +3,7 @@
 from os import PathLike
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spotmesh.reports.page import Section, write_page
 from spotmesh.reports.scan_charts import chance_chart, tree_chart
@@ -33,7 +34,7 @@ def write_scan_report(path: str | PathLike[str], result: Result, title: str) -> 
 def _stands_out(cluster: Cluster) -> bool:
     if cluster.p_value is not None:
         return cluster.p_value <= LEVEL
-    return cluster.probability is not None and cluster.probability >= 1 - LEVEL
+    return cluster.probability is not None and cluster.probability >= 0.5
 
 
 def _shown(result: Result) -> list[tuple[int, Cluster]]:
@@ -55,18 +56,17 @@ def _evidence(cluster: Cluster) -> str:
 
 
 def _finding(result: Result) -> str:
-    how = (
-        f"Method {result.method}, model {result.model}, {count_of(len(result.network.sites), 'site')}, "
-        f"{count_of(len(result.null_statistics), 'replicate')}."
+    how = f"Method {result.method}, model {result.model}, {count_of(len(result.network.sites), 'site')}" + (
+        f", {count_of(replicates, 'replicate')}." if (replicates := len(result.null_statistics)) else "."
     )
     if not result.clusters:
         return f"No cluster was found. {how}"
     best, found = result.clusters[0], sum(map(_stands_out, result.clusters))
     verdict = f"{count_of(found, 'cluster')} {'stands' if found == 1 else 'stand'} out from chance. "
-    if not found:
-        verdict = (
-            "" if best.p_value is None else f"No cluster stands out from chance at the {LEVEL:.0%} level. "
-        )
+    if best.p_value is None:
+        verdict = ""
+    elif not found:
+        verdict = f"No cluster stands out from chance at the {LEVEL:.0%} level. "
     amount = f"{_number(best.observed)} cases" if result.counts else f"a mean of {_number(best.observed)}"
     return (
         f"{verdict}The strongest holds {count_of(len(best.sites), 'site')}, with {amount} where "
@@ -75,16 +75,23 @@ def _finding(result: Result) -> str:
 
 
 def _map(result: Result) -> Section:
-    with np.errstate(all="ignore"):
-        values = result.observed / result.expected if result.counts else result.observed
+    label, values = _shading(result)
     groups, outlines = [], []
     for rank, cluster in _shown(result):
         name = f"Cluster {rank} ({_evidence(cluster)})"
         groups.append(Group(name, cluster.sites, outline=not cluster.polygons))
         outlines += [Path(name, ring, closed=True) for polygon in cluster.polygons for ring in polygon]
-    label = "Observed / expected" if result.counts else "Value"
     figure = site_map(result.network, values, label, groups, outlines)
     return Section("Map", "Drag to move about, and point at a site for its name.", figure)
+
+
+def _shading(result: Result) -> tuple[str, NDArray[np.float64]]:
+    span = ", all steps" if result.steps else ""
+    # The permutation model expects of each site exactly the cases that it has.
+    if not result.counts or result.model == "permutation":
+        return ("Cases" if result.counts else "Value") + span, result.observed
+    with np.errstate(all="ignore"):
+        return f"Observed / expected{span}", result.observed / result.expected
 
 
 def _membership(result: Result) -> Section | None:
@@ -109,11 +116,10 @@ def _clusters(result: Result) -> Section | None:
 def _cluster_row(result: Result, rank: int, cluster: Cluster) -> dict[str, str]:
     names = [_name(result, site) for site in cluster.sites[:MOST_NAMED].tolist()]
     more = f" and {len(cluster.sites) - len(names):,} more" if len(cluster.sites) > len(names) else ""
-    steps = [result.steps[step] for step in (cluster.start, cluster.end) if step is not None]
     return {
         "Rank": str(rank),
         "Size": f"{len(cluster.sites):,}",
-        "Period": " to ".join(steps),
+        "Period": " to ".join(result.period(cluster)) if result.steps else "",
         "Observed": _number(cluster.observed),
         "Expected": _number(cluster.expected),
         "Relative risk": _number(cluster.relative_risk),

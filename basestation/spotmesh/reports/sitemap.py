@@ -14,7 +14,7 @@ from spotmesh.reports import page
 COLOURS = (page.PALETTE[1], page.PALETTE[0], *page.PALETTE[2:6])
 """The first group is the one that matters most, so it has the warm colour."""
 GREY = "rgba(128,138,150,0.9)"
-RAMP = ("#c9d3df", "#f3d9a4", "#f0a24a", "#cf4a1e", "#7a1040")
+RAMP = ("rgba(140,152,170,0.45)", "#e9cf96", "#f0a24a", "#dd5a24", "#b01248")
 _OUTLINE_CELLS = 160
 
 Points = NDArray[np.float64]
@@ -57,7 +57,7 @@ def site_map(
     """
     points = _unwrapped(network.coordinates, network)
     stretch = 1 / np.cos(np.radians(np.nanmean(points[:, 1]))) if network.geographic and len(points) else 1.0
-    size = float(np.clip(220 / np.sqrt(len(points) + 1), 3, 13))
+    size = float(np.clip(135 / np.sqrt(len(points) + 1), 3.5, 13))
     names = dict.fromkeys([group.name for group in groups] + [path.name for path in paths])
     colours = dict(zip(names, cycle(COLOURS)))
     figure = go.Figure()
@@ -113,7 +113,7 @@ def _sites(network: Network, points: Points, size: float) -> go.Scatter:
         y=points[:, 1],
         text=[page.label(network.names.get(site, site)) for site in network.sites],
         mode="markers",
-        marker={"size": size, "color": GREY, "line": {"width": 0.5 * (size > 5), "color": GREY}},
+        marker={"size": size, "color": GREY, "line": {"width": 0.7, "color": GREY}},
         hovertemplate="%{text}<extra></extra>",
         showlegend=False,
     )
@@ -130,8 +130,9 @@ def _coloured(values: ArrayLike | None, label: str, scale: tuple[float, float] |
         "len": 0.7,
         "outlinewidth": 0,
     }
+    known = {} if np.isfinite(shown).all() else {"symbol": np.where(np.isfinite(shown), "circle", "x-thin")}
     return {
-        "marker": {"color": shown, "colorscale": RAMP, "cmin": low, "cmax": high, "colorbar": bar},
+        "marker": {"color": shown, "colorscale": RAMP, "cmin": low, "cmax": high, "colorbar": bar} | known,
         "hovertemplate": "%{text}<br>%{marker.color:.4~g}<extra></extra>",
     }
 

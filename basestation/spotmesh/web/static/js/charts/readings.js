@@ -12,7 +12,7 @@ function networkLines({ direction }) {
   return [highest, lowest, ["median", "Median", "accent"]].filter(Boolean);
 }
 
-export function readingsChart(timeline, channel, { label, spans = [] }) {
+export function readingsChart(timeline, channel, { label, alarm }) {
   const { name, unit, limit, minimum } = channel;
   const { readings, normal, network } = timeline;
   const lines = readings
@@ -20,6 +20,9 @@ export function readingsChart(timeline, channel, { label, spans = [] }) {
     : networkLines(channel).map(([key, title, tone]) => line(network.time, network[key], tone, title, unit));
   const traces = readings ? [band(normal), ...lines] : lines;
   const values = lines.flatMap(({ y }) => y).filter((value) => value != null);
+  // All of an alarm's charts follow its strongest site, so that they agree on whether to show a limit.
+  const strongest = alarm?.channel === name ? alarm.evidence[0] : null;
+  const scale = strongest?.value == null ? values : [strongest.value, strongest.normal ?? 0];
   const limits = [
     ["Limit", limit],
     ["Minimum", minimum],
@@ -28,10 +31,7 @@ export function readingsChart(timeline, channel, { label, spans = [] }) {
     label: `${label}: ${name} from ${number(Math.min(...values))} to ${number(Math.max(...values), unit)}`,
     range: [timeline.from, timeline.to],
     traces,
-    shapes: [
-      ...spans.map((span) => shade(span, timeline)),
-      ...limits.filter(inReach(values, readings ? 3 : 1)).map(rule),
-    ],
+    shapes: [...(alarm ? [shade(alarm, timeline)] : []), ...limits.filter(inReach(scale)).map(rule)],
     annotations: values.length
       ? []
       : [{ text: "No readings in this period", showarrow: false, xref: "paper", yref: "paper" }],
@@ -39,9 +39,9 @@ export function readingsChart(timeline, channel, { label, spans = [] }) {
 }
 
 /** A limit far from the readings would flatten them into a line. The key still states it. */
-function inReach(values, spreads) {
+function inReach(values) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const room = spreads * (most - least || Math.abs(most));
+  const room = 2.5 * (most - least || Math.abs(most));
   return ([, level]) => level < most + room && level > least - room;
 }
 

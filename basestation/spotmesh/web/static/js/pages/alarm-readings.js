@@ -79,7 +79,7 @@ export class SiteReadings {
       const timeline = await recent.get(alarm.cleared, () =>
         get("timeline", { site, channel: channel.name, ...alarm.period, points: 400 }),
       );
-      plot.draw(readingsChart(timeline, channel, { label: siteName(site), spans: [alarm] }));
+      plot.draw(readingsChart(timeline, channel, { label: siteName(site), alarm }));
     }
   });
 
@@ -95,7 +95,7 @@ function newChart(site, channel) {
     channel,
     caption,
     plot,
-    recent: new Recent(30),
+    recent: new Recent(4),
     element: h("figure", {}, caption, plot.element),
   };
 }

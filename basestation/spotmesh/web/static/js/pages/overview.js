@@ -47,7 +47,7 @@ export class OverviewPage {
     this.timeline.element,
     this.periodic,
   );
-  recent = { timeline: new Recent(10), periodic: new Recent(100) };
+  recent = { timeline: new Recent(5), periodic: new Recent(50) };
 
   async draw(view) {
     this.chosen = resolve(view);
