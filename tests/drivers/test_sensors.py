@@ -1,5 +1,6 @@
 import random
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
@@ -186,6 +187,16 @@ def test_a_user_s_own_driver_is_one_file_and_may_misbehave(bench, tmp_path):
         {"level": None},
         {"level": 3.5},
     ]
+
+
+def test_the_manual_s_own_driver_works(bench, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "nodes.md").read_text("utf-8")
+    (tmp_path / "switch.py").write_text(manual.partition("```python")[2].partition("```")[0])
+    BoardFiles(bench.connection).mirror(image.own_drivers(tmp_path, ["switch.py"]), [], lambda *_: None)
+    bench.start(cellar={"driver": "switch.py", "pin": 5, "channels": {"flooded": {}}})
+    assert bench.read() == {"flooded": 0}
+    bench.wiring.volts[5] = 0
+    assert bench.read() == {"flooded": 1}
 
 
 def test_a_gps_gives_its_position_until_it_falls_silent(bench):

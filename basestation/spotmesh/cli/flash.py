@@ -52,7 +52,8 @@ def flash(
         )
         print("First reading:", ", ".join(values))
     if gateway == "serial":
-        print(f'For the station to read it, spotmesh.toml needs:\n\n[[serial]]\ndevice = "{done.device}"')
+        port = Path(done.device).absolute() if "/" in done.device else done.device
+        print(f"For the station to read it, spotmesh.toml needs:\n\n[[serial]]\ndevice = '{port}'")
 
 
 def _say(message: str) -> None:

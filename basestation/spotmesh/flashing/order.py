@@ -81,11 +81,12 @@ class Order:
             return (
                 (float(first), float(second)) if network.geographic and np.isfinite(first + second) else None
             )
-        if settings.node(site).gps or not settings.node_sensors(site):
+        node = settings.node(site)
+        if network.sites and not (self._gateway or node.gps or site in settings.nodes.sites):
+            relay = f"for a relay, set sensors = [] under [nodes.sites.{site}]"
+            cause = f"there is no site {site!r}: {suggestion(site, network.sites)} ({relay})"
+            raise InputError(cause, self._folder.sites_file)
+        if node.gps or not settings.node_sensors(site):
             return None
-        if network.sites and not self._gateway and site not in settings.nodes.sites:
-            raise InputError(
-                f"there is no site {site!r}: {suggestion(site, network.sites)}", self._folder.sites_file
-            )
         self._warn(f"{self._folder.sites_file} does not list {site!r}, so its readings will have no position")
         return None

@@ -55,7 +55,7 @@ class Wiring:
 
     def stir(self, draw: Random) -> None:
         """Give the sensors the noise without which a station would call them stuck."""
-        for pin, volts in self.volts.items():
+        for pin, volts in list(self.volts.items()):
             self.volts[pin] = volts + draw.gauss(0, 0.001)
         for part in self.serial.values():
             if isinstance(part, parts.Sds011 | parts.Pms5003):
@@ -70,6 +70,11 @@ class Wiring:
         if pin not in _ADC1 and self._radio.on:
             raise OSError(errno.ETIMEDOUT, "ADC2 is in use by Wi-Fi")
         return round(self.volts.get(pin, 0) * 1e6)
+
+    def level(self, pin: int, driven: int | None, pulled_up: bool) -> int:
+        if driven is not None:
+            self.volts[pin] = 3.3 * bool(driven)
+        return self.volts[pin] > 1.65 if pin in self.volts else pulled_up
 
     def pulses(self, pin: int) -> int:
         return int(self.pulses_per_minute.get(pin, 0) * self._clock() / 60)

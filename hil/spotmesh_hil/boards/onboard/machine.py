@@ -21,7 +21,10 @@ class Pin:
     IN, OUT, PULL_UP = 1, 3, 2
 
     def __init__(self, number: int, mode: int = IN, pull: "int | None" = None) -> None:
-        self.number = number
+        self.number, self._pulled_up = number, pull == Pin.PULL_UP
+
+    def value(self, level: "int | None" = None) -> int:
+        return int(call("level", self.number, level, self._pulled_up))
 
 
 class ADC:
