@@ -28,3 +28,7 @@ bench: | $(UV)
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
 	.tools/bin/python -m pip install --quiet uv
+
+pins: | $(UV)
+	$(PYTHON) .ci/pin.py </dev/null
+	$(UV) export --upgrade --all-extras --all-groups --no-hashes --no-annotate --no-header | $(PYTHON) .ci/pin.py
