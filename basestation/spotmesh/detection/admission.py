@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spotmesh.detection.arrays import Records
-from spotmesh.detection.checks import check_streams, note_value
+from spotmesh.detection.checks import STUCK, check_streams, note_value
 from spotmesh.detection.streams import NEVER, OPEN_STEPS, RECENT
 from spotmesh.scanning.compiled import Floats, inline, kernel
 from spotmesh.units import MINUTE, YEAR
@@ -75,9 +75,9 @@ def admit(
         _note_times(clock, site, stream, row, time)
         note_value(stream, channel, row.value, time, clock.now)
         if row.value >= channel.low and not row.late:
-            # A release may drive a sensor past the top of its range, so that still votes, at the top.
             _add(clock, cells[step % OPEN_STEPS, row.channel, row.site], step, min(row.value, channel.high))
-        if channel.low <= row.value <= channel.high and not stream.below <= row.value <= stream.above:
+        sound = channel.low <= row.value <= channel.high and not (stream.faults & STUCK and stream.run > 1)
+        if sound and not stream.below <= row.value <= stream.above:
             return SPIKE, number + 1
     return DONE, len(rows)
 
@@ -202,7 +202,7 @@ def _add(clock: Any, cell: Any, step: int, value: float) -> None:
 
 @kernel
 def close_step(
-    clocks: Records, channels: Records, streams: Records, cells: Records, mute: int
+    clocks: Records, channels: Records, streams: Records, cells: Records
 ) -> tuple[float, Floats, NDArray[np.int32]]:
     """Empty the oldest step. Returns its end, the [mean, top, bottom] of each stream, and the readings' count."""
     clock = clocks[0]
@@ -210,12 +210,17 @@ def close_step(
     values = np.full((3, clock.channels, clock.sites), np.nan)
     count = np.zeros((clock.channels, clock.sites), np.int32)
     for channel in range(clock.channels):
+        # A release may drive sensors past the top of their range. Several together vote, at the top.
+        pinned, high = 0, channels[channel].high
+        for site in range(clock.sites):
+            pinned += cells[slot, channel, site].top >= high
         for site in range(clock.sites):
             cell, stream = cells[slot, channel, site], streams[channel, site]
             mean, top, bottom = cell.total / cell.count, cell.top, cell.bottom
             if not cell.count:
                 top = bottom = mean = _standing_value(stream, channels[channel], end, clock.step)
-            if not stream.faults & mute:
+            lone = pinned == 1 and top >= high and stream.outside >= end - clock.step
+            if not (stream.faults & STUCK or lone):
                 values[0, channel, site], values[1, channel, site], values[2, channel, site] = (
                     mean,
                     top,

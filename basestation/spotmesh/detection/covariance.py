@@ -17,6 +17,8 @@ from spotmesh.scanning.compiled import Flags, Floats, Integers, inline, kernel
 Small = NDArray[np.int32]
 Singles = NDArray[np.float32]
 
+MEMORY = 1000
+"""Steps over which correlations are remembered."""
 PARENTS = 20
 """The most sites that one is regressed on, in a network too large to be treated exactly."""
 SHRINK, PRIOR_STEPS = 0.93, 30
@@ -84,6 +86,17 @@ class Covariance:
 def _keys(pattern: Pattern) -> Integers:
     keys: Integers = pattern.pairs[:, 0].astype(np.int64) << 32 | pattern.pairs[:, 1]
     return keys
+
+
+@kernel
+def learn_scales(pairs: Small, moments: Singles, surfaces: Floats, held: Flags, steps: int) -> None:
+    """Sites in an alarm teach nothing, or an event would make its own repeat look familiar."""
+    # Steps in a row are much alike, so every other one teaches nearly as much.
+    for scale in range(steps % 2, len(surfaces), 2):
+        for site in range(len(held)):
+            if held[site]:
+                surfaces[scale, site] = np.nan
+        learn_pairs(pairs, moments[scale], surfaces[scale], 1 - 2 / MEMORY)
 
 
 @kernel

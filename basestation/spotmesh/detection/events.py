@@ -21,6 +21,8 @@ ONSET = 8
 RAISED, CONFIRMING = 1.5, 5.0
 """In spreads: what counts a channel into a fused alarm, and what a neighbour needs to confirm a spike."""
 
+EVIDENT = 1.25
+"""The strength from which an alarm that lasts is taken for a real event."""
 SPANS_KEPT = 1000
 
 
@@ -86,10 +88,18 @@ class Events:
                 self._take(scene, trigger, members, scene.end - SPANS[trigger.scale, 0] * scene.step)
         for event in list(self.open):
             self._grow(scene, event)
+        for event in [event for event in self.open if event.kind == "spike"]:
+            self._absorb(scene, event)
+        for event in list(self.open):
             if kinds.get(event, event.kind) != event.kind:
                 self._promote(scene, event)
             self._publish(scene, event, scene.end)
             self._hand_over(scene, event)
+            lasts = YOUNG < self.steps - event.began <= ONSET and any(
+                not one.quiet for one in event.members.values()
+            )
+            if lasts and event.strength >= EVIDENT:
+                scene.budget.note_event()
         self.shifts.review(scene)
 
     def dismiss(self, scene: Scene, event: Event, time: float, why: str) -> None:
@@ -139,10 +149,7 @@ class Events:
         return event
 
     def _event_for(self, scene: Scene, kind: str, columns: set[int]) -> Event | None:
-        layout = scene.context.atlas.layout
-        touching = columns | {
-            other + 1 for column in columns - {NETWORK} for other in layout.around(column - 1)
-        }
+        touching = _with_neighbours(scene, columns)
         for event in self.open:
             # Next to an old alarm, something sudden is news.
             live = {column for (_, column), one in event.members.items() if self.steps - one.joined < OLD}
@@ -164,7 +171,7 @@ class Events:
         blind = any(event.members[key].blind for key in gone)
         for key in gone:
             del event.members[key]
-            scene.signals.series["held"][key] = False
+            scene.signals.release(*key)
         if event.is_over:
             self._close(
                 scene, event, scene.end, "Its sensors have no vote now, so this is no all-clear." * blind
@@ -187,6 +194,15 @@ class Events:
                         held[track, other] = (track, other) in event.members
                 if (track, other) in event.members:
                     event.kind = "hotspot"
+
+    def _absorb(self, scene: Scene, spike: Event) -> None:
+        """A spike that a hotspot has reached is part of it."""
+        touching = _with_neighbours(scene, spike.columns)
+        for event in self.open:
+            if event.kind == "hotspot" and touching & event.columns:
+                event.members, spike.members = event.members | spike.members, {}
+                self._close(scene, spike, scene.end, "It goes on as part of a hotspot alarm.")
+                return
 
     def _promote(self, scene: Scene, event: Event) -> None:
         """A spike has proved wider. If it is old news by now, the wider event is a new alarm."""
@@ -237,12 +253,18 @@ class Events:
 
     def _close(self, scene: Scene, event: Event, time: float, why: str) -> None:
         for key in event.members:
-            scene.signals.series["held"][key] = False
+            scene.signals.release(*key)
         event.members.clear()
         self.open.remove(event)
         self.changed = True
+        self.raised -= not event.alarm
         if event.alarm:
             scene.context.clear(event.alarm, time, why, event.at_its_height)
             self.spans[event.alarm] = (event.since, time)
             if len(self.spans) > SPANS_KEPT:
                 del self.spans[next(iter(self.spans))]
+
+
+def _with_neighbours(scene: Scene, columns: set[int]) -> set[int]:
+    around = scene.context.atlas.layout.around
+    return columns | {site + 1 for column in columns - {NETWORK} for site in around(column - 1)}

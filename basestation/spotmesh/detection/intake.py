@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from spotmesh.detection.admission import ROW, admit, close_step
 from spotmesh.detection.arrays import Records, grown
 from spotmesh.detection.atlas import Names
-from spotmesh.detection.checks import STUCK, check_streams
+from spotmesh.detection.checks import check_streams
 from spotmesh.detection.ledger import Context
 from spotmesh.detection.streams import CELL, CHANNEL, CLOCK, OPEN_STEPS, SITE, STREAM
 from spotmesh.records import Flag, Readings
@@ -65,7 +65,7 @@ class Intake:
         check_streams(self.clock, self.sites, self.channels, self.streams)
 
     def close(self) -> tuple[float, Floats, NDArray[np.int32]]:
-        return close_step(self.clocks, self.channels, self.streams, self.cells, STUCK)
+        return close_step(self.clocks, self.channels, self.streams, self.cells)
 
 
 class Lookup:

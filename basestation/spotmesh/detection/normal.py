@@ -118,10 +118,14 @@ def observe(tracks: Records, series: Records, values: Floats, end: float, step: 
 @kernel
 def _common_level(track: Any, row: Records, values: Floats, waves: Floats) -> float:
     """The median departure of the sites from their own levels; NaN if they are too few."""
-    departures, spreads, count = np.empty(len(values)), np.empty(len(values)), 0
+    departures, spreads = np.empty(len(values)), np.empty(len(values))
+    held = count = 0
+    for site in range(len(values)):
+        held += row[site + 1].held
     for site in range(len(values)):
         one = row[site + 1]
-        if one.age and not one.held and not np.isnan(values[site]):
+        # Sites in an alarm are left out, until they are so many that they are the network.
+        if one.age and not np.isnan(values[site]) and (not one.held or 2 * held > len(values)):
             usual = one.origin + one.level + _daily(track, one, 1, waves)
             departures[count] = to_scale(values[site], track.offset) - usual
             spreads[count] = one.spread if one.spread > 0 else 0.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from spotmesh.detection.arrays import Records
 from spotmesh.detection.budget import Budget
-from spotmesh.detection.covariance import Covariance, Pattern, pattern_of
+from spotmesh.detection.covariance import Covariance, Pattern, learn_scales, pattern_of
 from spotmesh.detection.events import Events, Scene, Trigger
 from spotmesh.detection.ledger import Context
 from spotmesh.detection.normal import SCALES, to_scale
@@ -127,10 +127,10 @@ class Watcher:
         while len(triggers) < HOTSPOTS_AT_ONCE:
             best, zones, surfaces = scan_scales(
                 layout.graph, layout.nearest, pattern, (known.moments, known.factor, known.present),
-                z, hidden, direction, known.steps, not triggers,
+                z, hidden, direction, known.steps,
             )  # fmt: skip
             if not triggers:
-                scores[HOTSPOT] = best.max(axis=1).ravel()
+                scores[HOTSPOT], scanned = best.max(axis=1).ravel(), surfaces
             strengths = best / limits
             if strengths.max() <= 1:
                 break
@@ -141,4 +141,6 @@ class Watcher:
             membership = 1 / (1 + np.exp(-odds[zone].clip(0.0, 30.0)))
             columns = dict(zip((np.flatnonzero(zone) + 1).tolist(), membership.tolist(), strict=True))
             triggers.append(Trigger("hotspot", view, scale, sign, float(strengths.max()), columns))
+        held = self.signals.series["held"][:, 1:].any(axis=0) if self.events.open else hidden
+        learn_scales(pattern.pairs, known.moments, scanned, held | hidden, known.steps)
         return triggers

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spotmesh.detection.covariance import Pattern, Singles, Small, learn_pairs, refresh, shift_image, whiten
+from spotmesh.detection.covariance import Pattern, Singles, Small, refresh, shift_image, whiten
 from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
 from spotmesh.scanning.graph import Graph
 from spotmesh.scanning.tree import Tree, uls_tree
@@ -21,13 +21,11 @@ OWN_WEIGHT = 1.5
 """Of a site against each neighbour, on the smoothed surface."""
 RAW_FLOOR, SMOOTH_FLOOR, WINDOW_FLOOR = 0.5, 1.0, 1.5
 """Lower sites join no level set, and are the centre of no window."""
-LEAD, BOUND = 2.0, 9.0
+LEAD, BOUND = 2.0, 13.0
 """In spreads: how far a site may count beyond all its neighbours, and at most."""
 CALM, MOST_MISFIT = 10.0, 1.4
 """A score is divided by the spread that its zone leaves unexplained around it, as in a t statistic. That
 spread starts from this many calm sites, and is capped so that an uneven event still counts."""
-MEMORY = 1000
-"""Steps over which correlations are remembered."""
 
 
 class Search(NamedTuple):
@@ -57,7 +55,6 @@ def scan_scales(
     hidden: Flags,
     direction: int,
     steps: int,
-    learn: bool,
 ) -> tuple[Floats, Flags, Floats]:
     """The best score at each [scale, side, class], its zone, and the surfaces scanned. Side 1 is a fall."""
     moments, factor, present = known
@@ -75,9 +72,6 @@ def scan_scales(
                 for site in range(count):
                     signed[site] = sign * bounded[site]
                 search(graph, nearest, pattern, factor[scale], signed, best[scale, side], zones[scale, side])
-        # Steps in a row are much alike, so every other one teaches nearly as much.
-        if learn and steps % 2 == scale % 2:
-            learn_pairs(pattern.pairs, moments[scale], bounded, 1 - 2 / MEMORY)
     return best, zones, surfaces
 
 
