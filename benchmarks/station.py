@@ -62,17 +62,16 @@ def frames_a_second(template, way, bundles):
             stack.enter_context(mosquitto_process(scratch, port))
         peer = Process(sys.executable, "-m", "benchmarks.station_peer", folder.path, port)
         receiver = stack.enter_context(peer if way == "peer" else station_process(folder, port))
-        receiver.first_line()
-        child = receiver.child
+        receiver.settle()
         link = stack.enter_context(gateway(port, ("gateway", folder.secrets().broker["gateway"])))
         link.send(bundles[0])
         link.drain()
-        began, worked = time.perf_counter(), sum(psutil.Process(child.pid).cpu_times()[:2])
+        began, worked = time.perf_counter(), receiver.work()
         for bundle in bundles[1:]:
             link.send(bundle)
             link.drain(WINDOW)
         link.drain()
-        seconds, work = time.perf_counter() - began, sum(psutil.Process(child.pid).cpu_times()[:2]) - worked
+        seconds, work = time.perf_counter() - began, receiver.work() - worked
         if way != "peer" and (stored := Archive(folder.database).count()) % len(bundles):
             raise AssertionError(f"{stored} readings from {len(bundles)} frames")
     return (len(bundles) - 1) / seconds, (len(bundles) - 1) / work
@@ -117,9 +116,10 @@ def delay(full):
             if outside:
                 stack.enter_context(mosquitto_process(scratch, port))
             station = stack.enter_context(station_process(folder, port))
-            station.first_line()
-            child = station.child
-            delays, memory = report_each_second(folder, port, nodes, probes, 300 if full else 25, child.pid)
+            station.settle()
+            delays, memory = report_each_second(
+                folder, port, nodes, probes, 300 if full else 25, station.child.pid
+            )
         figure(f"over-limit frame to published alarm, {way}: median", 1000 * np.median(delays), "ms")
         figure(
             f"  99th percentile of {len(delays)}",
@@ -162,7 +162,7 @@ def push(full):
         folder = create_station(scratch / "station", config=WATCH.format(step="1min"))
         headers, start = {"Authorization": f"Bearer {folder.secrets().token}"}, int(time.time()) - 86400
         with station_process(folder, 0) as station:
-            url = station.first_line().split()[-1]
+            url = station.settle().split()[-1]
             with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as http:
                 for size, requests in ((1, 5), (1, 300), (10_000, 100 if full else 20)):
                     rows = [

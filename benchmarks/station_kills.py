@@ -46,11 +46,13 @@ def pager(messages):
 
 
 def keep_sending(link, nodes, sent, stopping):
-    """Every reading has a value of its own."""
+    """Every reading has a value of its own. Each two seconds, all that is unanswered goes again."""
     while not stopping.wait(1 / ROUNDS_A_SECOND):
         for node in nodes:
             link.send(node.bundle((time.time(), [len(sent)])))
             sent.append(len(sent))
+        if len(sent) % (2 * NODES * ROUNDS_A_SECOND) == 0:
+            link.resend()
 
 
 def kill_at_random(count, station, broker, link, probes):

@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import contextmanager
 
+import psutil
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
@@ -29,6 +30,18 @@ class Process:
     def first_line(self):
         if not (line := self.child.stdout.readline().decode()):
             raise RuntimeError(f"{' '.join(self._command)} did not start")
+        return line
+
+    def work(self):
+        """CPU seconds so far."""
+        return sum(psutil.Process(self.child.pid).cpu_times()[:2])
+
+    def settle(self):
+        """Wait until it is up, and has finished compiling."""
+        line, before = self.first_line(), -1.0
+        while self.work() - before > 0.03:
+            before = self.work()
+            time.sleep(1)
         return line
 
     def kill(self):

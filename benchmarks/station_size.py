@@ -82,7 +82,7 @@ def large_store(full):
             figure(
                 "  resident memory then", psutil.Process(station.child.pid).memory_info().rss / 2**20, "MB"
             )
-            report_reads(folder, Path(name))
+        report_reads(folder, Path(name))
 
 
 def report_bytes(folder):
@@ -91,6 +91,11 @@ def report_bytes(folder):
         sizes = dict(database.execute("SELECT name, sum(pgsize) FROM dbstat GROUP BY name"))
     readings = sum(sizes[table] for table in ("blocks", "blocks_by_series", "journal", "seals"))
     figure(f"stored for each of {count:,} readings", readings / count, "bytes")
+    figure(
+        "  and for each site and channel in a step",
+        (sizes["steps"] + sizes["step_sites"]) * SAMPLES_A_STEP / count,
+        "bytes",
+    )
     figure("  with steps, alarms and all else in the file", sum(sizes.values()) / count, "bytes")
 
 

@@ -110,7 +110,7 @@ def test_replaying_an_export_gives_the_live_alarms(bench):
             for one in alarms
         )
 
-    lived = [case.as_json() for case in rig.station.archive.cases()]
+    lived = [case.as_json() for case in rig.station.archive.cases() if case.alarm.sites]
     assert {"hotspot", "rule", "fault"} <= {alarm["kind"] for alarm in lived}
     assert gist(replayed["alarms"]) == gist(lived)
 
@@ -167,7 +167,10 @@ def test_operating_a_running_station_and_its_backup(live, tmp_path, website):
     station, client = live(f'[[notify]]\nurl = "json://{website.address}"\nkinds = ["hotspot"]\n', GRID)
     folder = station.station.folder.path
     client.post(
-        "/api/readings", json=[{"site": site, "channel": "pm25", "value": 150} for site in ("001", "new")]
+        "/api/readings",
+        json=[
+            {"site": site, "channel": "pm25", "value": value} for site, value in (("001", 150), ("new", 1))
+        ],
     )
     assert "Running at" in spotmesh("status", folder)
     assert "new" in spotmesh("adopt", folder)

@@ -223,3 +223,19 @@ def test_a_nodes_changed_threshold_outlives_a_crash_and_reflashing(bench):
     rig.wait(1)
     assert [order.content for order in rig.station.ring.due()] == [ordered.content]
     assert rig.station.nodes()["a"]["thresholds"] == [["pm25", 40, 36]]
+
+
+def test_a_clock_that_leaps_ahead_does_not_delete_the_history(bench):
+    rig = bench('[storage]\nretention = "30d"\n')
+    rig.push(rig.row("a", 1))
+    rig.wait(3000 * DAY)
+    for _ in range(20):
+        rig.wait(1)
+    assert len(rig.stored()) == 1
+
+
+def test_nothing_is_acknowledged_into_a_database_that_has_been_deleted(bench):
+    rig = bench()
+    rig.folder.database.unlink()
+    with pytest.raises(NotStored, match="removed"):
+        rig.push(rig.row("a", 1))

@@ -86,9 +86,11 @@ def test_a_fix_at_null_island_leaves_the_site_where_it_was(bench):
 def test_unknown_sites_wait_in_a_bounded_list_until_adopted(bench, monkeypatch):
     monkeypatch.setattr(roster, "MOST_WAITING", 2)
     rig = bench(network=LISTED)
-    receipt = rig.push(*(rig.row(site, 150) for site in "xyz"))
+    receipt = rig.push(*(rig.row(site, 150 if site == "x" else 5) for site in "xyz"))
     assert (receipt.waiting, receipt.rejected, rig.alarms()) == (2, {"too many unknown sites": 1}, [])
     rig.crash()
+    rig.wait(1)
+    assert "passed its limit at x" in rig.alarms("fault")[0].alarm.summary
     with pytest.raises(InputError, match="no site 'q' waits"):
         rig.station.adopt("q", "kim")
     rig.station.adopt("x", "kim", (10.002, 50))
@@ -96,6 +98,7 @@ def test_unknown_sites_wait_in_a_bounded_list_until_adopted(bench, monkeypatch):
     rig.push(rig.row("x", 150))
     assert [case.alarm.sites for case in rig.alarms()] == [("x",)]
     assert [entry["site"] for entry in rig.station.waiting()] == ["y"]
+    assert rig.station.problems() == []
     assert [flags for *_, flags in rig.stored()] == [Flag.UNWATCHED, Flag.UNWATCHED, 0]
 
 

@@ -1,5 +1,6 @@
 """The life-cycle of alarms: open, acknowledged, cleared, with silences and an audit trail."""
 
+import logging
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,6 +14,7 @@ from spotmesh.settings.station import Notify
 from spotmesh.store import Store
 from spotmesh.store.cases import FIND_CASES, SAVE_CASE, Case, Verdict, dump_alarm
 
+log = logging.getLogger(__name__)
 MOST_CLEARED = 500
 """Kept in memory, so that they can be seen while the disk is full."""
 STATION = "station"
@@ -35,7 +37,7 @@ class AlarmBook:
         self._silences = {key: Silence(**fields | {"sites": tuple(fields["sites"])}) for key, fields in kept}
 
     def _load(self, clause: str, *values: str) -> dict[str, Case]:
-        cases = map(Case.from_row, self._store.read(f"{FIND_CASES} {clause}", *values))
+        cases = self._store.read(f"{FIND_CASES} {clause}", *values, parse=Case.from_row)
         return {case.alarm.id: case for case in cases}
 
     def open(self) -> list[Case]:
@@ -81,6 +83,8 @@ class AlarmBook:
             self.audit(now, alarm.id, STATION, event, alarm.summary)
         if alarm.cleared is not None:
             self.audit(now, alarm.id, STATION, event := "cleared", "")
+        if event != "changed":
+            log.info("Alarm %s %s: %s", alarm.id, event, alarm.summary)
         self._write_revision(alarm)
         self._save(self._tell(case, now), event, now)
 

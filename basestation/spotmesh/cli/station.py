@@ -1,5 +1,6 @@
 """Setting a station up, running it, and looking after it."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
@@ -59,6 +60,7 @@ def run(
     with serve(folder, port, mqtt_port) as running:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda number, frame: stopped.append(number))
+        sys.setswitchinterval(0.001)  # a tick lets go of the interpreter often, and must soon have it back
         gc.freeze()  # else each full collection walks the libraries too, and alarms wait for it
         _announce(running)
         while not stopped:
@@ -66,8 +68,6 @@ def run(
 
 
 def _announce(running: "Running") -> None:
-    import sys
-
     station, mqtt = running.station, running.station.settings.mqtt
     # A ticket in a service's log would let whoever reads the log sign in.
     print(f"Console: {running.sign_in_url if sys.stdout.isatty() else running.url}")

@@ -1,5 +1,6 @@
 """What was refused, counted by cause, with the latest few kept for inspection."""
 
+import reprlib
 from collections import Counter, deque
 from collections.abc import Callable
 from typing import NamedTuple
@@ -26,5 +27,6 @@ class Rejects:
     def add(self, source: str, cause: str, sample: object = "", count: int = 1) -> None:
         self.counts[cause] += count
         # `ascii` keeps a sender's control characters out of terminals and logs.
-        shown = ascii(sample[:SAMPLE_LENGTH] if isinstance(sample, str | bytes) else sample) if sample else ""
+        brief = sample[:SAMPLE_LENGTH] if isinstance(sample, str | bytes) else reprlib.repr(sample)
+        shown = ascii(brief).removeprefix("b")[1:-1]
         self.recent.append(Reject(self._clock(), source, cause, shown[:SAMPLE_LENGTH]))

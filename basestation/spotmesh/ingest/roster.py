@@ -1,6 +1,6 @@
 """Which sites are watched, which wait to be adopted, and where each one is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from spotmesh.errors import InputError, suggestion
 from spotmesh.network import Network
+from spotmesh.records import Flag, Readings
+from spotmesh.settings.detection import Channel
 from spotmesh.store import Store
 
 MOST_WAITING = 1000
@@ -21,6 +23,8 @@ class Roster:
         self._store, self.listed = store, listed
         self._adopted: dict[str, bool] = store.kept("adopted")
         self.waiting: dict[str, dict[str, Any]] = store.kept("waiting")
+        self.excesses = {site: entry["excess"] for site, entry in self.waiting.items() if "excess" in entry}
+        """Waiting sites that have passed a fixed limit, with its channel."""
         for site in self.waiting.keys() & listed.index.keys():
             self._stop_waiting(site)
         self._positions = np.full((0, 2), np.nan)
@@ -91,6 +95,7 @@ class Roster:
         self._stop_waiting(site)
 
     def _stop_waiting(self, site: str) -> None:
+        self.excesses.pop(site, None)
         if self.waiting.pop(site, None):
             self._store.keep("waiting", site, None)
 
@@ -113,6 +118,19 @@ class Roster:
             last=now, readings=entry["readings"] + readings, channels=sorted({*entry["channels"], channel})
         )
         self._store.keep("waiting", site, entry)
+
+    def note_excesses(self, readings: Readings, channels: Mapping[str, Channel]) -> None:
+        """A mistyped name must not be the reason that nobody hears of an event."""
+        unwatched = readings[readings.flags & (Flag.UNWATCHED | Flag.CACHED).value == Flag.UNWATCHED]
+        for number in np.unique(unwatched.channel).tolist():
+            name, own = readings.channels[number], unwatched[unwatched.channel == number]
+            if channel := channels.get(name):
+                low, high = np.array([channel.minimum, channel.limit], np.float64)
+                for site in {
+                    readings.sites[at] for at in own.site[(own.value < low) | (own.value > high)]
+                } & self.waiting.keys():
+                    self.excesses[site] = self.waiting[site]["excess"] = name
+                    self._store.keep("waiting", site, self.waiting[site])
 
     def plausible(self, points: NDArray[np.float64]) -> NDArray[np.bool_]:
         x, y = np.abs(points).T

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -24,21 +24,26 @@ from spotmesh.ingest.rejects import Rejects
 from spotmesh.ingest.roster import Roster
 from spotmesh.records import Readings
 from spotmesh.settings import Settings
+from spotmesh.station.chores import Chores
 from spotmesh.station.clock import StationClock
 from spotmesh.station.folder import Folder
 from spotmesh.station.inbox import Inbox, NotStored, take
 from spotmesh.station.nodes import NodeDesk
-from spotmesh.station.problems import Problems, clock_problem, detection_problem, storage_problem
+from spotmesh.station.problems import (
+    Problems,
+    adoption_problem,
+    clock_problem,
+    detection_problem,
+    storage_problem,
+)
 from spotmesh.station.watch import Watchkeeper
 from spotmesh.store import Archive, Store
 from spotmesh.store.rows import Rows, in_arrival_order, join
-from spotmesh.store.upkeep import forget_before
-from spotmesh.units import DAY, HOUR, MINUTE
+from spotmesh.units import MINUTE
 
 NODES = Source("nodes", adopts=True, sequenced=True)
 REVIEW_EVERY = 0.25
 RETRY_DISK_EVERY = 5.0
-READINGS_A_CHORE_TURN = 4000
 
 
 class Core:
@@ -82,9 +87,9 @@ class Core:
             for one in settings.devices
         ]
         self._awaiting: list[tuple[Future[Receipt], Receipt, bool]] = []
-        self._chore: Iterator[None] | None = None
+        self._chores = Chores(store, settings.storage.retention)
         self._changes = 0
-        self._committed = self._tried = self._reviewed = self._next_chore = self._next_forgetting = 0.0
+        self._committed = self._tried = self._reviewed = 0.0
         self._watch = Watchkeeper(store, self.archive, self.alarms, settings, listed)
         self._watch.resume(self._stamp / 1000, self.clock.time)
 
@@ -140,7 +145,7 @@ class Core:
             ):
                 stored = self._commit(now, retry=flush)
                 replies += self._nodes.answer(None if self.clock.fault else self.now(), stored=stored)
-            self._do_chores(now, 1 + arrived // READINGS_A_CHORE_TURN)
+            self._chores.work(now, arrived, clock_set=not self.clock.fault)
             return replies
 
     def _take_in(self, now: float) -> int:
@@ -160,7 +165,9 @@ class Core:
             parts.append(rows)
         rows = in_arrival_order(join(parts))
         self.store.keep("station", "stamp", self._stamp)
-        self._watch.feed(self.store.names.readings(rows), now)
+        readings = self.store.names.readings(rows)
+        self._watch.feed(readings, now)
+        self.roster.note_excesses(readings, self.settings.channels)
         return len(rows)
 
     def _admit(self, readings: Readings, source: Source, now: float, *, held: bool) -> tuple[Rows, Receipt]:
@@ -188,6 +195,7 @@ class Core:
         self.troubles.set("detection", failure and detection_problem(failure), now)
         # The network's time usually arrives within a minute of starting.
         self.troubles.set("clock", fault and clock_problem(fault), now, patience=MINUTE)
+        self.troubles.set("adoption", adoption_problem(self.roster.excesses), now)
         self.troubles.raise_alarms(now)
 
     def _commit(self, now: float, *, retry: bool = True) -> bool:
@@ -210,20 +218,3 @@ class Core:
                 future.set_exception(NotStored(f"the station cannot store readings: {self.store.failure}"))
         self._awaiting = []
         return stored
-
-    def _do_chores(self, now: float, turns: int) -> None:
-        if self._chore is None and now >= self._next_chore:
-            self._chore = self._choose_chore(now)
-        for _ in range(turns):
-            if self._chore and next(self._chore, StopIteration):
-                self._chore, self._next_chore = None, now + MINUTE if self.store.failure else 0
-
-    def _choose_chore(self, now: float) -> Iterator[None] | None:
-        retention = self.settings.storage.retention
-        # Only whole seals are deleted, so under a retention period none may span more than a day.
-        if self.store.ripe or (retention and now - (self.store.journal_start or now) > DAY):
-            return self.store.seal()
-        if retention and now >= self._next_forgetting and not self.clock.fault:
-            self._next_forgetting = now + HOUR
-            return forget_before(self.store, now - retention)
-        return None

@@ -20,7 +20,8 @@ from spotmesh.station.folder import Folder
 from spotmesh.station.problems import LITTLE_ROOM, clock_problem
 from spotmesh.station.sockets import client_tls, is_loopback, listen
 from spotmesh.store import Archive
-from spotmesh.store.upkeep import damage
+from spotmesh.store.upkeep import check_database
+from spotmesh.store.writer import UNREADABLE
 from spotmesh.units import count_of
 from spotmesh_protocol.topics import all_up
 
@@ -65,7 +66,7 @@ def _sites(folder: Folder, settings: Settings) -> Iterator[Finding]:
     )
     closed = settings.mqtt.host is None and is_loopback(settings.mqtt.listen)
     if closed and (settings.wifi or settings.devices):
-        advice = 'Set listen = "0.0.0.0" under [mqtt], unless they run on this machine.'
+        advice = 'Set listen = "0.0.0.0" and advertise under [mqtt], unless they run on this machine.'
         yield Finding("broker", "note", "Wi-Fi gateways and other devices cannot reach the broker.", advice)
 
 
@@ -85,7 +86,9 @@ def _database(folder: Folder, settings: Settings) -> Iterator[Finding]:
         yield Finding("disk", "wrong", f"Only {free >> 20} MB are free.", "Free some space.")
     else:
         yield Finding("disk", "ok", f"{free / 2**30:,.1f} GB are free.")
-    if cause := damage(folder.database):
+    try:
+        check_database(folder.database, readings=True)
+    except UNREADABLE as cause:
         advice = (
             "Stop the station, and move spotmesh.db, spotmesh.db-wal and spotmesh.db-shm elsewhere. "
             "Copy spotmesh.db from a backup, or start without one: the nodes' keys are kept apart."

@@ -4,7 +4,6 @@ import json
 import math
 import os
 import secrets
-import socket
 import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -117,7 +116,9 @@ class Folder:
             if mqtt.gateway_password
             else self.secrets().broker["gateway"]
         )
-        host = mqtt.advertise or mqtt.host or (own_address() if mqtt.listen in EVERYWHERE else mqtt.listen)
+        if (host := mqtt.advertise or mqtt.host or mqtt.listen) in EVERYWHERE:
+            advice = 'give this machine\'s fixed address under [mqtt], as in advertise = "192.168.1.20"'
+            raise InputError(f"a gateway must be told where the broker is: {advice}", self.config)
         return self._login(settings, host, mqtt.gateway_username, given)
 
     def _login(self, settings: "Settings", host: str, user: str, password: str) -> "BrokerLogin":
@@ -183,16 +184,6 @@ def open_private(path: Path) -> TextIO:
 def reachable(listen: str) -> str:
     """An address at which this machine finds its own listener."""
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(listen, listen)
-
-
-def own_address() -> str:
-    """This machine's address on the network of its default route."""
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        try:
-            probe.connect(("192.0.2.1", 9))  # reserved for examples; choosing a route sends nothing
-        except OSError:
-            raise InputError("this machine has no route to a network: set advertise under [mqtt]") from None
-        return str(probe.getsockname()[0])
 
 
 def _write_secrets(path: Path, found: Secrets) -> None:

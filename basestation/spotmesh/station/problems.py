@@ -80,3 +80,10 @@ def clock_problem(fault: str) -> Trouble:
 def detection_problem(failure: str) -> Trouble:
     advice = "Readings are still stored. Restart the station, and report the traceback in its log."
     return "critical", f"Detection has failed ({failure}).", advice
+
+
+def adoption_problem(excesses: dict[str, str]) -> Trouble | None:
+    for site, channel in excesses.items():
+        message = f"{channel} has passed its limit at {site}, which is not watched because it is not adopted."
+        return "warning", message, "Adopt or dismiss it, in the console or with `spotmesh adopt`."
+    return None

@@ -22,7 +22,7 @@ from spotmesh.station.operated import Station
 from spotmesh.station.problems import LITTLE_ROOM, Trouble
 from spotmesh.station.rehearsal import rehearse
 from spotmesh.station.sockets import client_tls, listen, server_tls
-from spotmesh.store.upkeep import damage
+from spotmesh.store.upkeep import check_database
 from spotmesh.units import DAY, MINUTE, count_of
 from spotmesh_protocol import topics
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 TICK_SECONDS = 0.025
+LEAST_CHECK_GAP, CHECKING_SHARE = 5.0, 0.001
 FRAMES = topics.all_up().removesuffix("+")
 
 
@@ -248,9 +249,14 @@ class Runner:
 
     def _check_database(self, stopping: threading.Event) -> None:
         """Writing touches few pages, so damage to the rest would go unseen for months."""
-        pause = MINUTE
+        pause = LEAST_CHECK_GAP
         while not stopping.wait(pause):
-            if cause := damage(self.station.folder.database):
+            began = time.monotonic()
+            try:
+                check_database(self.station.folder.database)
+            except sqlite3.OperationalError as error:  # a full or busy disk, which commits will report
+                log.debug("The database was not checked: %s", error)
+            except sqlite3.Error as error:
                 with self.station.lock:
-                    self.station.store.fail(sqlite3.DatabaseError(cause))
-            pause = DAY
+                    self.station.store.fail(error)
+            pause = min(max(LEAST_CHECK_GAP, (time.monotonic() - began) / CHECKING_SHARE), DAY)

@@ -1,6 +1,7 @@
 """Looking after the database: checking it, and forgetting what is past the retention period."""
 
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -11,14 +12,16 @@ from spotmesh.store.writer import Store
 STEPS_A_TURN = 500
 
 
-def damage(path: Path) -> str | None:
-    """What SQLite finds wrong with the file's structure. It reads every page."""
-    try:
-        with closing(connect_reader(path)) as database:
-            (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
-    except sqlite3.Error as error:
-        return str(error)
-    return None if verdict == "ok" else " ".join(verdict.split())
+def check_database(path: Path, *, readings: bool = False) -> None:
+    """Read every page, and with `readings` their checksums too. Raises one of `UNREADABLE`."""
+    with closing(connect_reader(path)) as database:
+        (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise sqlite3.DatabaseError(" ".join(verdict.split()))
+        for (data,) in (
+            database.execute("SELECT data FROM blocks UNION ALL SELECT data FROM journal") if readings else ()
+        ):
+            zlib.decompress(data)
 
 
 def forget_before(store: Store, time: float) -> Iterator[None]:

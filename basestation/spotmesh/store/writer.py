@@ -40,6 +40,7 @@ class Store:
         """How many readings wait for a commit."""
         try:
             self._open(connect(path, durable=durable))
+            self._file = path, path.stat().st_ino
         except UNREADABLE as error:
             self._open(connect(None))
             self.failure, self.damaged = str(error), True
@@ -94,13 +95,13 @@ class Store:
         self._records[kind, key] = value
 
     def kept(self, kind: str) -> dict[str, Any]:
-        return {key: json.loads(text) for key, text in self.read(FIND_RECORDS, kind)}
+        return dict(self.read(FIND_RECORDS, kind, parse=lambda row: (row[0], json.loads(row[1]))))
 
-    def read(self, query: str, *values: Any) -> list[Any]:
+    def read(self, query: str, *values: Any, parse: Callable[[Any], Any] = tuple) -> list[Any]:
         """Committed rows, or none from a database that turns out to be damaged."""
         try:
-            return self.database.execute(query, values).fetchall()
-        except sqlite3.Error as error:
+            return list(map(parse, self.database.execute(query, values).fetchall()))
+        except (sqlite3.Error, json.JSONDecodeError) as error:
             self.fail(error)
             return []
 
@@ -149,6 +150,8 @@ class Store:
 
     def commit(self, more: Callable[[], object] | None = None) -> bool:
         """Write all that waits, and `more`, in one transaction. Whether it is on disk."""
+        if not self.damaged and not self._in_place():
+            self.fail(sqlite3.DatabaseError("the database's file has been removed or replaced"))
         if self.damaged:
             return False
         try:
@@ -164,6 +167,14 @@ class Store:
         self._statements, self._replaced, self._records = [], {}, {}
         self._held, self.held, self.failure = [], 0, None
         return True
+
+    def _in_place(self) -> bool:
+        """SQLite would go on writing to a file that no longer has a name."""
+        path, inode = self._file
+        try:
+            return path.stat().st_ino == inode
+        except OSError:
+            return False
 
     def fail(self, error: Exception) -> None:
         self.failure = str(error)

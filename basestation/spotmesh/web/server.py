@@ -20,7 +20,7 @@ from spotmesh.alarms.wording import Sender
 from spotmesh.errors import InputError
 from spotmesh.settings import Settings
 from spotmesh.station import Station
-from spotmesh.station.folder import EVERYWHERE, open_private, own_address, reachable
+from spotmesh.station.folder import EVERYWHERE, open_private, reachable
 from spotmesh.station.runner import Runner
 from spotmesh.station.sockets import listen
 from spotmesh.web import console, monitoring, push, signin
@@ -60,7 +60,8 @@ def serve(
         http, secrets = station.settings.http, station.folder.secrets()
         listener = stack.enter_context(listen(http.listen, http.port if port is None else port, "--port"))
         url = _url(reachable(http.listen), listener)
-        sender = station.folder.sender(station.settings, _url(_outward(http.listen), listener))
+        outward = socket.gethostname() if http.listen in EVERYWHERE else http.listen
+        sender = station.folder.sender(station.settings, _url(outward, listener))
         runner = stack.enter_context(Runner(station, mqtt_port, sender.url)) if live else None
         if runner and station.settings.mqtt.host is None:
             runner.link.subscribed.wait(CONNECT_SECONDS)
@@ -94,12 +95,6 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 def _url(host: str, listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-
-
-def _outward(listen_address: str) -> str:
-    with suppress(InputError):
-        return own_address() if listen_address in EVERYWHERE else listen_address
-    return socket.gethostname()
 
 
 class _Server(uvicorn.Server):
