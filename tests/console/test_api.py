@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from spotmesh.errors import InputError
 from spotmesh.records import Readings
 from spotmesh.settings import load_settings
+from spotmesh.store.views import Choice, cleared_cases
 from spotmesh.units import DAY, iso
 from spotmesh.web import console
 from spotmesh.web.console.series import extremes
@@ -70,6 +71,17 @@ def test_each_action_takes_effect_and_goes_on_the_record(api, hotspot):
     history = get(api, f"alarms/{hotspot.id}")["history"]
     done = [entry["action"] for entry in reversed(history) if entry["who"] == "token"]
     assert done == ["acknowledged", "note", "silenced", "silence ended", "marked"]
+
+
+def test_the_archive_finds_cleared_alarms_by_kind_channel_and_site(town, hotspot):
+    town.station.mark(hotspot.id, "test", "false")
+
+    def found(*wanted):
+        cases = cleared_cases(town.station.archive, Choice(hotspot.opened, np.inf, *wanted), limit=1)
+        return [case.alarm.id for case in cases]
+
+    assert found(("hotspot",), "pm25", MARKUP) == [hotspot.id]
+    assert found(("rule", "fault")) == found(("hotspot",), "no2") == found(("hotspot",), None, SILENT) == []
 
 
 def test_bad_calls_are_refused_with_the_cause(api, hotspot):

@@ -1,4 +1,4 @@
-"""Questions that only the console asks of the archive. Each costs what it shows, however much is stored."""
+"""Questions that only the console asks of the archive."""
 
 import json
 import zlib

@@ -31,7 +31,8 @@ class Named(Question):
 def dossier(station: Station, asked: Named) -> Json:
     case = find(station, asked.alarm)
     alarm, course = case.alarm, _course(station, case.alarm)
-    peak = max(course, key=lambda revision: (bool(revision.evidence), revision.strength))
+    # A hotspot may have begun as a spike, whose strength is on another scale.
+    peak = max(course, key=lambda then: (then.kind == alarm.kind, bool(then.evidence), then.strength))
     others = _concurrent(station, alarm)
     sites = {site for revision in course for site in revision.involved}
     related = [other for other in others if sites.intersection(other.involved)]
@@ -112,8 +113,10 @@ def _rules(station: Station, alarm: Alarm) -> list[Json]:
 def _tiers(station: Station, rule: Rule, values: list[float]) -> list[Json]:
     channel, tiers = station.settings.channel(rule.channel), []
     for limit, sign, side in ((channel.limit, 1, "above"), (channel.minimum, -1, "below")):
-        for needs, share in () if limit is None else rule.tiers:
-            level = tier_level(limit or 0.0, share, sign)
+        if limit is None:
+            continue
+        for needs, share in rule.tiers:
+            level = tier_level(limit, share, sign)
             sensors = sum(sign * value > sign * level for value in values)
             tiers.append({"needs": needs, "side": side, "level": level, "sensors": sensors})
     return tiers

@@ -7,35 +7,29 @@ export function ask(title, fields, action, submit) {
   const problem = h("p.error", { role: "alert" });
   const confirm = h("button.primary", {}, action);
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const form = h(
-    "form.stack",
-    { onsubmit },
-    h("h2", {}, title),
-    fields,
-    problem,
-    h("footer", {}, cancel, confirm),
-  );
-  const dialog = h("dialog", { "aria-label": title }, form);
+  const parts = [h("h2", {}, title), fields, problem, h("footer", {}, cancel, confirm)];
+  const dialog = h("dialog", { "aria-label": title }, h("form.stack", { onsubmit }, parts));
 
   async function onsubmit(event) {
     event.preventDefault();
     confirm.disabled = true;
     try {
-      if ((await submit(Object.fromEntries(new FormData(form)))) !== null) dialog.close("done");
+      if ((await submit(Object.fromEntries(new FormData(event.target)))) !== null) dialog.close("done");
     } catch (error) {
       problem.textContent = error.message;
     }
     confirm.disabled = false;
   }
 
+  return answerOf(dialog);
+}
+
+async function answerOf(dialog) {
   document.body.append(dialog);
   dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "done");
-    };
-  });
+  await new Promise((closed) => (dialog.onclose = closed));
+  dialog.remove();
+  return dialog.returnValue === "done";
 }
 
 let fading;

@@ -4,6 +4,7 @@ import { empty } from "./alarm-parts.js";
 import { Refusal, Unreachable } from "./api.js";
 import { toast } from "./dialog.js";
 import { byId, h } from "./dom.js";
+import { Follower } from "./follower.js";
 import { capital } from "./format.js";
 import { icon } from "./icons.js";
 import { AlarmPage } from "./pages/alarm.js";
@@ -14,7 +15,7 @@ import { OverviewPage } from "./pages/overview.js";
 import { current, link } from "./route.js";
 import { oneAtATime, pause } from "./pace.js";
 import { drawShell } from "./shell.js";
-import { follow, load, station } from "./station.js";
+import { load, station } from "./station.js";
 import { switchTheme } from "./theme.js";
 
 // A page has an `element`, `draw(view)` and perhaps `remove()`.
@@ -88,5 +89,4 @@ addEventListener("theme", drawPage);
 addEventListener("hashchange", drawPage);
 addEventListener("refresh", refresh);
 addEventListener("unhandledrejection", report);
-follow(refresh, drawShell);
-refresh();
+new Follower(refresh, drawShell).start();

@@ -4,8 +4,6 @@ import { get } from "./api.js";
 import { duration, ms } from "./format.js";
 
 const LOST_AFTER = 8e3; // the station speaks every second
-const WORRY_AFTER = 3e3;
-const QUIET_REFRESH = 10e3;
 
 export const station = {
   status: null,
@@ -56,48 +54,4 @@ export async function load() {
     heard: Date.now(),
     lost: false,
   });
-}
-
-/** Call `changed` when the station has news, and `ticked` every second. */
-export function follow(changed, ticked) {
-  let stream;
-  let asked = Date.now();
-  let opened = Date.now();
-
-  function refresh() {
-    asked = Date.now();
-    changed();
-  }
-
-  // A browser allows six connections to one host, so a hidden tab gives up its stream and polls.
-  function listen() {
-    stream?.close();
-    stream = document.hidden ? null : new EventSource("api/events");
-    stream?.addEventListener("message", ({ data }) => {
-      const { now, revision } = JSON.parse(data);
-      if (station.lost || revision !== station.status?.revision) refresh();
-      if (!station.lost) Object.assign(station, { now: ms(now), heard: Date.now() });
-    });
-    stream?.addEventListener("error", refresh);
-  }
-
-  function tick() {
-    const worried = !document.hidden && Date.now() - station.heard > WORRY_AFTER;
-    if (!document.hidden && outOfDate() && Date.now() - opened > WORRY_AFTER) station.lost = true;
-    if (worried && Date.now() - asked > WORRY_AFTER) {
-      listen();
-      refresh();
-    } else if (Date.now() - asked > QUIET_REFRESH && !station.status?.replay) {
-      refresh(); // time alone can make a site stale
-    }
-    ticked();
-  }
-
-  document.addEventListener("visibilitychange", () => {
-    opened = Date.now();
-    listen();
-    tick();
-  });
-  listen();
-  setInterval(tick, 1000);
 }

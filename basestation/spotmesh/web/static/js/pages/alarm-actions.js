@@ -40,10 +40,11 @@ function markFalse({ id, kind, cleared }) {
   return askAndAct(form, () => post(`alarms/${id}/mark`, { verdict: "false" }));
 }
 
-function silence({ id }) {
+function silence({ id, sites }) {
+  const scope = sites.length ? "this kind of alarm at these sites" : "any fault, here or at any site";
   const lengths = Object.entries(LENGTHS).map(([value, label]) => h("option", { value }, label));
   const fields = [
-    h("p.muted", {}, "Nobody is notified of this kind of alarm at these sites. The console still shows it."),
+    h("p.muted", {}, `Nobody is notified of ${scope}. The console still shows it.`),
     h("label", {}, "For", h("select", { name: "duration" }, lengths)),
     field("Reason", { name: "reason", maxlength: 200, placeholder: "Flushing the main" }),
   ];

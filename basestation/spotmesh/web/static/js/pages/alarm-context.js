@@ -9,23 +9,29 @@ import { card, siteLink } from "../widgets.js";
 
 const MOST_DOWNSTREAM = 8;
 
-const check = (met, title, detail) =>
-  h(
-    "li",
-    { class: met && "met" },
-    icon(met ? "check" : "cross"),
-    h("div", {}, h("span.unseen", {}, met ? "Yes: " : "No: "), title, h("div.muted", {}, detail)),
-  );
+const VERDICTS = { agrees: ["check", "Yes"], differs: ["cross", "No"], doubts: ["warning", "Caution"] };
+
+function check(verdict, title, detail) {
+  const [symbol, word] = VERDICTS[verdict];
+  const text = h("div", {}, h("span.unseen", {}, `${word}: `), title, h("div.muted", {}, detail));
+  return h("li", { class: verdict }, icon(symbol), text);
+}
 
 export function agreement({ kind, related, rules }) {
-  if (kind === "fault" && !related.length) return null;
-  const others = related.map((other) =>
-    check(true, h("a", { href: alarmLink(other) }, headline(other)), localTimes(other.summary)),
-  );
+  if (kind === "fault") return null;
+  // A faulty sensor among its sites is a reason for doubt.
+  const others = related.map((other) => {
+    const title = h("a", { href: alarmLink(other) }, headline(other));
+    return check(other.kind === "fault" ? "doubts" : "agrees", title, localTimes(other.summary));
+  });
   const tiers = rules.flatMap(({ name, channel, tiers }) =>
     tiers.map(({ needs, level, side, sensors }) => {
       const title = `${count(needs, "sensor")} ${side} ${number(level, unitOf(channel))}`;
-      return check(sensors >= needs, title, `${capital(name)} rule · ${sensors} of ${needs}`);
+      return check(
+        sensors >= needs ? "agrees" : "differs",
+        title,
+        `${capital(name)} rule · ${sensors} of ${needs}`,
+      );
     }),
   );
   const none = h(
@@ -39,37 +45,26 @@ export function agreement({ kind, related, rules }) {
 export function movement({ track, channel }) {
   if (!track) return null;
   const { type, compass, heading, speed, source, downstream, path } = track;
-  const arrow =
-    heading != null && h("span.heading", { style: { rotate: `${heading - 45}deg` } }, icon("move"));
-  const reach = ({ site, metres, seconds }) =>
-    h(
-      "li",
-      {},
-      siteLink(site, { channel }),
-      h(
-        "span.muted",
-        {},
-        metres != null && ` ${distance(metres)}`,
-        seconds != null && `, in about ${duration(1000 * seconds)}`,
-      ),
-    );
+  const arrow = h("span.heading", { style: { rotate: `${heading - 45}deg` } }, icon("move"));
   const rows = {
     Type: path.length > 1 ? pill(capital(type), "accent") : "Seen only once so far",
     Heading: compass && [arrow, `${capital(compass)} (${Math.round(heading)}°)`],
-    Speed: speed > 0 && (speed < 0.25 ? number(3600 * speed, "m/h") : number(3.6 * speed, "km/h")),
+    Speed: speed > 0 && `${distance(3600 * speed)}/h`,
     Size: path.length > 1 && [sizes(path), `${path[0].size} to ${count(path.at(-1).size, "site")}`],
     "Likely source": source && siteLink(source, { channel }),
-    Downstream:
-      downstream.length > 0 &&
-      h(
-        "ul",
-        {},
-        downstream.slice(0, MOST_DOWNSTREAM).map(reach),
-        downstream.length > MOST_DOWNSTREAM &&
-          h("li.muted", {}, `and ${downstream.length - MOST_DOWNSTREAM} more`),
-      ),
+    Downstream: downstream.length > 0 && downstreamList(downstream, channel),
   };
   return card("How it has moved", h("div.body", {}, definitions(rows)));
+}
+
+function downstreamList(downstream, channel) {
+  const entries = downstream.slice(0, MOST_DOWNSTREAM).map(({ site, metres, seconds }) => {
+    const far = metres != null && ` ${distance(metres)}`;
+    const soon = seconds != null && `, in about ${duration(1000 * seconds)}`;
+    return h("li", {}, siteLink(site, { channel }), h("span.muted", {}, far, soon));
+  });
+  const more = downstream.length - entries.length;
+  return h("ul", {}, entries, more > 0 && h("li.muted", {}, `and ${more} more`));
 }
 
 function sizes(path) {

@@ -66,49 +66,25 @@ function mostUnusual({ channel, value, score, low, high }) {
   );
 }
 
+/** Having no alarm is good news only while the station can hear its sites. */
 function allQuiet() {
-  const { stale, heard, sites, reporting, learning, replay, problems, waiting } = station.status;
-  const code = (text) => h("code", {}, text);
-  if (!heard && waiting) {
-    const adopt = h("a", { href: link("fleet") }, "Adopt them on the Fleet page");
-    return empty(
-      "fleet",
-      "No site is watched yet",
-      `${count(waiting, "unlisted site")} sent readings. `,
-      adopt,
-    );
-  }
-  if (!heard) {
-    const ways = [
-      "Flash a node with ",
-      code("spotmesh flash"),
-      ", or send readings to ",
-      code("POST /api/readings"),
-      ".",
-    ];
-    return empty("fleet", "Waiting for the first reading", ways);
-  }
-  if (replay)
-    return h(
-      "p.muted",
-      {},
-      "None was open at the end. Drag across the timeline, or press play, to look back.",
-    );
-  if (stale)
-    return empty(
-      "warning",
-      "Not known",
-      `Nothing can raise an alarm without readings. The last came ${ago(heard)}.`,
-    );
-  const watching = `${reporting.toLocaleString("en")} of ${count(sites, "site")} reporting.`;
-  const learnt = learning < 1 && [
-    " ",
-    h("a", { href: link("detector") }, `Still learning: ${percent(learning)}`),
-  ];
+  const { stale, heard, sites, reporting, learning, replay, problems } = station.status;
+  if (!heard) return nothingYet();
+  if (replay) return h("p.muted", {}, "None was open at the end. Press play to look back.");
+  if (stale) return empty("warning", "Not known", `Alarms need readings, and the last came ${ago(heard)}.`);
+  const watching = `${reporting.toLocaleString("en")} of ${count(sites, "site")} reporting. `;
+  const learnt = learning < 1 && h("a", { href: link("detector") }, `Still learning: ${percent(learning)}`);
   const sound = reporting >= sites / 2 && !problems.some(({ severity }) => severity === "critical");
-  return h(
-    "div",
-    { class: sound && "all-quiet" },
-    empty(sound ? "calm" : "warning", "No open alarms", watching, learnt),
-  );
+  const message = empty(sound ? "calm" : "warning", "No open alarms", watching, learnt);
+  return h("div", { class: sound && "all-quiet" }, message);
+}
+
+function nothingYet() {
+  const { waiting } = station.status;
+  if (waiting) {
+    const adopt = h("a", { href: link("fleet") }, "Adopt on the Fleet page");
+    return empty("fleet", "No site is watched yet", `${count(waiting, "new site")} sent readings. `, adopt);
+  }
+  const [flash, push] = ["spotmesh flash", "POST /api/readings"].map((text) => h("code", {}, text));
+  return empty("fleet", "Waiting for the first reading", "Set up a node with ", flash, ", or use ", push);
 }
