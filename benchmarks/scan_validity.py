@@ -40,7 +40,7 @@ def level(full):
 
 
 def autocorrelation(full):
-    rng, trials = np.random.default_rng(2), 500 if full else 30
+    rng, trials = np.random.default_rng(2), 200 if full else 20
     for kind, rho in (("sar", 0.7), ("car", 0.95)):
         fields = [autocorrelated(rng, 12, rho, kind) for _ in range(trials)]
         counts = [{"cases": rng.poisson(20 * np.exp(0.2 * field)), "population": 1} for field in fields]

@@ -31,6 +31,7 @@ _ALWAYS = {
     "UseReportOnlySmallerClusters",
     "0": "MultipleCoordinatesType SpatialWindowShapeType IsotonicScan TimeTrendAdjustmentType "
     "SpatialAdjustmentType CriteriaForReportingSecondaryClusters SimulatedDataMethodType",
+    "1": "PurposeLocationsNetworkFile",
 }
 _IN_SPACE = {"n": "ReportGiniClusters", "y": "ReportHierarchicalClusters"}
 _OVER_TIME = {"n": "IncludePurelyTemporal IncludePurelySpatial"}

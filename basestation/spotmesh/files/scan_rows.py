@@ -74,6 +74,11 @@ class Rows:
         values = np.ma.masked_invalid(self.table.numbers("value", missing=True))
         if gaps := int(np.ma.getmaskarray(values).sum()):
             self.notes.append(f"{count_of(gaps, 'row')} with no value left out")
+        if self.period and len(self.period.steps.labels) > 1:
+            self.notes.append(
+                "these p-values take every value as independent, which a sensor's readings are not: "
+                "for a recording use `spotmesh replay`, or pick one time with --start and --end"
+            )
         return self._by_row({"values": values}, expected)
 
     def counts(self, exposure: str | None) -> ScanTable:

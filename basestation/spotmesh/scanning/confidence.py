@@ -17,6 +17,8 @@ from spotmesh.scanning.tree import members
 from spotmesh.scanning.uls import UlsFamily
 from spotmesh.scanning.zone_tree import zone_tree
 
+MOST_CELLS = 10_000
+"""Each zone takes scans of its own, so the time grows with the square of the cells."""
 _ROUND = 32
 """Zones are tested best first, so many at a time, until a round keeps none."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from spotmesh.errors import InputError, suggestion
 from spotmesh.scanning.clusters import describe, separate_zones
 from spotmesh.scanning.compiled import Floats
-from spotmesh.scanning.confidence import confidence_set
+from spotmesh.scanning.confidence import MOST_CELLS, confidence_set
 from spotmesh.scanning.families import families_of, graph_of_cells, uls_family
 from spotmesh.scanning.inputs import Inputs
 from spotmesh.scanning.layout import Layout
@@ -31,7 +31,7 @@ def split_arguments(arguments: dict[str, Any]) -> tuple[Inputs, Options]:
     data, settings = ({field.name for field in fields(kind)} for kind in (Inputs, Options))
     for name in arguments.keys() - data - settings:
         raise InputError(f"scan has no argument {name!r}: {suggestion(name, sorted(data | settings))}")
-    options = Options(**{name: arguments[name] for name in settings & arguments.keys()})
+    options = Options(**{name: value for name in settings if (value := arguments.get(name)) is not None})
     return Inputs(**{name: arguments[name] for name in data & arguments.keys()}), options
 
 
@@ -39,6 +39,8 @@ def run(inputs: Inputs, options: Options) -> Result:
     sample, layout = sample_of(inputs, options), inputs.layout
     if options.confidence and (sample.model == "permutation" or options.null != "plain"):
         raise InputError("a confidence set needs the plain null, and a model other than permutation")
+    if options.confidence and len(sample.y) > MOST_CELLS:
+        raise InputError(f"a confidence set takes at most {MOST_CELLS:,} sites, or sites by steps")
     if options.method == "bayes":
         from spotmesh.scanning.bayes.posterior import posterior_map
 

@@ -16,7 +16,7 @@ from spotmesh.scanning.windows import Block, Circles, Paths, grow_all
 from spotmesh.scanning.zones import Limits, Scale, Zone, limits_of
 
 MOST_INTERVALS = 1_000_000
-_LANE_BYTES = 48 * 2**20
+_LANE_BYTES = 112 * 2**20
 
 
 class WindowFamily:
