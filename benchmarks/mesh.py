@@ -57,9 +57,7 @@ def outages(full):
     }.items():
         outcome = _run(minutes + 2, fault=name, lasting=minutes * 60)
         _show_count(f"{name}, {minutes} min", outcome)
-        figure(
-            f"{name}, {minutes} min: backlogs empty, at the latest, after", 60 + outcome["drain_seconds"], "s"
-        )
+    figure("after that outage, every backlog was empty within", 60 + outcome["drain_seconds"], "s")
 
 
 def power_cuts(full):

@@ -184,6 +184,8 @@ class Node:
             if not reporter.settled:
                 reporter.soon(now)
         if now >= reporter.due:
+            if reporter.ignored():
+                self.transport.distrust(now)
             self.transport.send(reporter.report(now))
         if self.connected and now >= outbox.due:
             outbox.poll(now)

@@ -43,6 +43,10 @@ class Reporter:
         offset = self._time.offset
         return self.ask(now, 0 if offset is None else now + offset)
 
+    def ignored(self) -> bool:
+        """Whether several in a row have had no answer."""
+        return self._wait == _LAST_WAIT_MS
+
     def ask(self, now: int, time_ms: int = 0) -> bytes:
         """A status frame. With no time in it, the station answers it but records no health."""
         status = self._describe()

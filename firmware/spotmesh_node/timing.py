@@ -10,8 +10,6 @@ if TYPE_CHECKING:
 NEVER = 1 << 60
 _MOST_CORRECTIONS = 32
 _MS_PER_DRIFTED_MS = 10_000
-_EARLIEST, _LATEST = 1_704_067_200_000, 4_102_444_800_000
-"""2024 and 2100. An old GPS whose week counter has rolled over is 19 years behind."""
 _STATION_HOLDS_MS = 3_600_000
 """For this long after the station gave the time, a GPS does not overrule it."""
 
@@ -51,7 +49,7 @@ class Timekeeper:
         return self._doubt + (self.now - self._told) // _MS_PER_DRIFTED_MS
 
     def from_gps(self, time_ms: int) -> None:
-        if _EARLIEST < time_ms < _LATEST and self.now - self._told > _STATION_HOLDS_MS:
+        if self.now - self._told > _STATION_HOLDS_MS:
             self._set(time_ms - self.now)
 
     def date(self, sequence: int, running_ms: int) -> tuple[int, int]:

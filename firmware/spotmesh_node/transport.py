@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_AT_ONCE = 32
 _UPLINK_FULL_MS = 50
+_DISTRUST_MS = 3_600_000
 
 
 class Transport:
@@ -66,6 +67,11 @@ class Transport:
         """One of the node's own frames."""
         if self._up.has_room(frames.ACK):
             self._up.add(frame)
+
+    def distrust(self, now: int) -> None:
+        """The parent takes frames, but nothing comes back: try another way, if there is one."""
+        if self.mesh and self.mesh.link.parent:
+            self.mesh.router.lose(self.mesh.link.parent, now, _DISTRUST_MS)
 
     def listen(self, now: int) -> bool:
         """Returns whether more may be waiting."""

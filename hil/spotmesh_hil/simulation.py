@@ -137,8 +137,8 @@ class Board:
         self._clock = Clock(self._timeline, simulation.random)
         channels = [name for name, _ in self.config["channels"]]
         sensor = Sensor(channels, lambda: self.measure(self, simulation.time()))
-        ports = self._clock, self.flash, [sensor], self.radio, self.uplink, self._gps, lambda: self.battery_mv
-        self.node = Node(self.config, *ports, random=simulation.random.randbytes, resume=resume)
+        ports = self.radio, self.uplink, self._gps, lambda: self.battery_mv, simulation.random.randbytes
+        self.node = Node(self.config, self._clock, self.flash, [sensor], *ports, resume)
         self.node.on_sample = lambda sample: simulation.on_sample and simulation.on_sample(self, sample)
         self.wake()
 

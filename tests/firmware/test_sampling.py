@@ -125,13 +125,6 @@ def test_a_gps_gives_the_time_while_the_station_is_away(bench):
     assert board.node.time_ms() == pytest.approx(bench.time() * 1000, abs=5)
 
 
-def test_a_gps_from_before_its_week_rollover_is_not_believed(bench):
-    bench.up = False
-    _, board = bench.line(2, gps=SimpleNamespace(position=lambda: HERE, time_ms=lambda: 1_180_000_000_000))
-    bench.run(15)
-    assert board.node.time_ms() is None
-
-
 def test_each_reading_has_the_position_at_which_it_was_taken(bench):
     moved = HERE[0] + 500, HERE[1]
     fixes = [None, HERE, (HERE[0] + 30, HERE[1]), (0, 0), (20, -3), None, moved, moved]

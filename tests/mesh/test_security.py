@@ -160,6 +160,22 @@ def test_revoking_and_rotating_shuts_a_stolen_node_out_and_strands_nobody(bench)
     bench.assert_exactly_once()
 
 
+def test_nodes_find_a_way_round_a_relay_that_swallows_their_frames(bench):
+    _, stolen, far = bench.line(3)
+    bench.run(30)
+    stolen.node.transport.mesh.forwarder.take_up = lambda *_: True
+    bench.add("detour", (60, 30))
+    bench.run(200)
+    assert far.path == [3, 2, 1]
+    bench.ring.revoke("n1")
+    bench.ring.rotate()
+    assert bench.run_until(lambda: bench.ring.network().stage == "steady" and not bench.ring.due(), 600)
+    assert far.path == [3, 4, 1]
+    stolen.power_off()
+    del bench.taken["n1"]
+    bench.assert_exactly_once()
+
+
 def test_settings_apply_once_are_confirmed_and_outlast_a_power_cut(bench):
     *_, board = bench.line(3)
     bench.run(15)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from typer import Option
 
@@ -35,7 +35,8 @@ def demo(
     json: options.Json = False,
 ) -> None:
     """Watch 60 simulated nodes and a real station find a plume that stays below every fixed limit."""
-    began, outcome = time.monotonic(), {"readings": 0, "rejected": 0, "alarms": []}
+    began = time.monotonic()
+    outcome: dict[str, Any] = {"readings": 0, "rejected": 0, "alarms": []}
     say = partial(_say, sys.stderr if json else sys.stdout, began)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
@@ -94,7 +95,8 @@ def _commentary(show: "Demo", say: Callable[[str], None]) -> Iterator[None]:
     """Says what has changed each time that it is asked for a turn."""
     from spotmesh_hil.demo import LIMIT
 
-    formed, plumes, told = False, 0, {}
+    formed, plumes = False, 0
+    told: dict[str, str] = {}
     while True:
         if not formed and (depth := show.depth()):
             formed = True

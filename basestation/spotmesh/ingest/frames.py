@@ -139,7 +139,8 @@ class FrameReceiver:
     def _sender(self, node: int) -> _Sender | None:
         if node not in self._senders:
             member = self._ring.member(node)
-            self._senders[node] = member and _Sender(member, Signer(member.key), self._ring.setups(node), {})
+            setups = self._ring.setups(node)
+            self._senders[node] = _Sender(member, Signer(member.key), setups, {}) if member else None
         return self._senders[node]
 
     def _verify(self, frame: bytes) -> _Sender:
@@ -199,7 +200,9 @@ class FrameReceiver:
         )
         parent = self._sender(status["parent"] & frames.MOST_NODES)
         setup = sender.setups.get(status["setup"])
-        batch.health.append(health_of(status, sender.member, setup, parent and parent.member, received))
+        batch.health.append(
+            health_of(status, sender.member, setup, parent.member if parent else None, received)
+        )
         return True
 
 

@@ -114,4 +114,5 @@ class Forwarder:
 
 def _key(neighbour: "Neighbour", bundled: list[bytes]) -> int:
     """Small enough to need no memory of its own. Tags are random, so 30 bits seldom clash."""
-    return crc32(neighbour.mac + bundled[0][-4:] + bundled[-1][-4:]) & 0x3FFFFFFF
+    crc: int = crc32(neighbour.mac + bundled[0][-4:] + bundled[-1][-4:])
+    return crc & 0x3FFFFFFF

@@ -44,10 +44,10 @@ class Router:
             parent.cost = NO_ROUTE
             self.choose(now)
 
-    def lose(self, neighbour: "Neighbour", now: int) -> None:
+    def lose(self, neighbour: "Neighbour", now: int, shun_ms: int = _SHUN_MS) -> None:
         """It has stopped answering. Others that route through it may not know yet."""
         neighbour.cost = NO_ROUTE
-        self._shunned, self._shunned_until = neighbour.path[0], now + _SHUN_MS
+        self._shunned, self._shunned_until = neighbour.path[0], now + shun_ms
         self.choose(now)
 
     def choose(self, now: int) -> None:

@@ -25,7 +25,7 @@ class BrokerUplink:
         client.username_pw_set(login.username, login.password)
         client.on_connect = lambda *_: client.subscribe(self._down)  # type: ignore[assignment]
         client.on_subscribe = lambda *_: subscribed.set()
-        client.on_message = lambda _client, _data, message: self._replies.put(message.payload)
+        client.on_message = lambda _client, _data, message: self._replies.put(bytes(message.payload))
         client.connect(login.host, login.port)
         client.loop_start()
         subscribed.wait(_CONNECT_SECONDS)

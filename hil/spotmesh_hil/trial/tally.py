@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
 import pandas as pd
@@ -109,5 +109,5 @@ def _numbered(table: pd.DataFrame, time: str) -> pd.DataFrame:
     return table.assign(occurrence=table.groupby(_KEY).cumcount())
 
 
-def _rounded(number: float, decimals: int = 2) -> float | None:
-    return None if np.isnan(number) else round(float(number), decimals)
+def _rounded(number: SupportsFloat, decimals: int = 2) -> float | None:
+    return None if np.isnan(float(number)) else round(float(number), decimals)
