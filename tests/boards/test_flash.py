@@ -32,13 +32,15 @@ def test_a_new_user_starts_virtual_boards_and_flashes_one(cli, make_station):
     with subprocess.Popen(command, stdout=subprocess.PIPE) as bench:
         try:
             [device] = json.loads(bench.stdout.readline())["devices"]
+            with (station / "spotmesh.toml").open("a") as config:
+                config.write('[sensors.water]\ndriver = "ds18b20"\npin = 4\n')
             assert "running already" in cli("hil", "boards", station, exit_code=2).stderr
             done = json.loads(cli("flash", station, "001", "--device", device, "--json").stdout)
         finally:
             bench.terminate()
     assert not os.path.lexists(device)
     assert (done["site"], done["node"], done["chip"]) == ("001", 1, "esp32")
-    assert done["reading"] == {"level": pytest.approx(62.5, abs=2)}
+    assert done["reading"] == pytest.approx({"level": 62.5, "temperature": 11.5}, abs=3)
 
 
 def test_flashing_a_running_board_stops_its_watchdog_and_keeps_its_key_and_backlog(

@@ -30,6 +30,11 @@ def test_a_minimum_and_a_negative_or_zero_level_end_on_the_safe_side():
     ]
 
 
+def test_hysteresis_fits_inside_a_narrow_band():
+    fleet = settings("[nodes]\nthresholds = {ph = 8.5}\nlow_thresholds = {ph = 6.5}")
+    assert fleet.sampling("a")["thresholds"] == [["ph", 8.5, 8.3], ["ph", 6.5, 6.7]]
+
+
 @pytest.mark.parametrize(
     ("text", "interval", "hold"),
     [

@@ -2,10 +2,10 @@
 
 import shlex
 import signal
+import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from datetime import datetime
-from random import Random
 from typing import TYPE_CHECKING, Annotated
 from zoneinfo import ZoneInfo
 
@@ -29,34 +29,28 @@ def boards(
 ) -> None:
     """Start virtual boards, wired as the station's settings say, to try `spotmesh flash` on."""
     from spotmesh.station.folder import Folder
-    from spotmesh_hil.boards import Air, Router, VirtualBoard
+    from spotmesh_hil.boards.bench import Bench
 
-    settings = Folder(folder).settings()
-    air = Air(
-        Router(settings.wifi.ssid, settings.wifi.password.get_secret_value()) if settings.wifi else None
-    )
-    bench = [VirtualBoard(folder / "boards" / str(number), air) for number in range(1, count + 1)]
-    signal.signal(
-        signal.SIGTERM, signal.default_int_handler
-    )  # a port left behind would name another terminal
-    with ExitStack() as powered, suppress(KeyboardInterrupt):
-        for board in bench:
-            for site in (*settings.nodes.sites, None):
-                board.wiring.fit(settings, site)
-            powered.enter_context(board)
+    bench = Bench(Folder(folder), count)
+    # Even when terminated it must tidy up: a port left behind would come to name another terminal.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), bench.powered() as devices:
         if json:
-            print_json({"devices": [board.device for board in bench]})
+            print_json({"devices": devices})
         else:
-            print("These virtual boards run until Ctrl-C. In another terminal:\n")
-            for board in bench:
-                print(" ", shlex.join(["spotmesh", "flash", str(folder), "SITE", "--device", board.device]))
-            print("\nAdd --gateway serial or --gateway wifi for one of them.")
-        print(end="", flush=True)
-        draw, began = Random(), time.monotonic()
+            _introduce(str(folder), devices)
+        sys.stdout.flush()
+        began = time.monotonic()
         while duration is None or time.monotonic() < began + duration:
             time.sleep(0.5)
-            for board in bench:
-                board.wiring.stir(draw)
+            bench.tend()
+
+
+def _introduce(folder: str, devices: list[str]) -> None:
+    print("These virtual boards run until Ctrl-C. In another terminal:\n")
+    for device in devices:
+        print(" ", shlex.join(["spotmesh", "flash", folder, "SITE", "--device", device]))
+    print("\nAdd --gateway serial or --gateway wifi for one of them.")
 
 
 def replay(

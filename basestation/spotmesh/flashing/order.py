@@ -50,7 +50,7 @@ class Order:
         if loopback:
             raise InputError(
                 f'a board cannot reach a broker at {host}: under [mqtt], set listen = "0.0.0.0" for the'
-                " built-in broker, or advertise to the address by which boards know it",
+                " built-in broker, and advertise to the address by which boards know it",
                 self._folder.config,
             )
 

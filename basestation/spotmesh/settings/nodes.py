@@ -1,12 +1,13 @@
 """How the nodes are set up: `[nodes]`, `[nodes.sites.SITE]`, `[radio]` and `[wifi]`."""
 
 from collections import Counter
+from math import inf
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
 from spotmesh.errors import suggestion
-from spotmesh.settings.detection import Watch, tier_level
+from spotmesh.settings.detection import Watch
 from spotmesh.settings.sensors import Calibration, NodeChannel, Pin, Sensor
 from spotmesh.settings.values import Duration, Section
 from spotmesh.units import DAY, MINUTE, describe_duration
@@ -116,21 +117,16 @@ class Fleet(Watch):
             names = list(self.channels | node.thresholds | node.low_thresholds)
         thresholds = []
         for name in names:
-            high = node.thresholds.get(name, self.lowest_tier(name))
-            low = node.low_thresholds.get(name, self._first_low_tier(name))
+            high = node.thresholds.get(name, self.first_tier(name, 1))
+            low = node.low_thresholds.get(name, self.first_tier(name, -1))
+            # A share of the level itself would be wider than a band such as pH's, and never let go.
+            band = high - low if high is not None and low is not None and high > low else inf
             for level, sign in ((high, 1), (low, -1)):
                 if level is not None:
                     # The order of the two levels tells the node the direction, so they must differ.
-                    gap = max(node.hysteresis, 1e-5) * (abs(level) or 1)
+                    gap = max(node.hysteresis, 1e-5) * min(abs(level) or 1, band)
                     thresholds.append([name, level, round(level - sign * gap, 12)])
         return thresholds
-
-    def _first_low_tier(self, name: str) -> float | None:
-        minimum = self.channel(name).minimum
-        if minimum is None:
-            return None
-        rules = (rule for rule in self.all_rules if rule.channel == name)
-        return max(tier_level(minimum, share, -1) for rule in rules for _, share in rule.tiers)
 
     @model_validator(mode="after")
     def _nodes_can_work(self) -> Self:
