@@ -24,7 +24,7 @@ def test_the_threshold_is_the_lowest_tier_unless_a_site_says_otherwise():
 def test_a_minimum_and_a_negative_or_zero_level_end_on_the_safe_side():
     fleet = settings("[channels.chlorine]\nminimum = 0.2\n[nodes]\nthresholds = {frost = -10, leak = 0}")
     assert fleet.sampling("a")["thresholds"] == [
-        ["chlorine", 0.25, 0.275],
+        ["chlorine", 0.2, 0.22],
         ["frost", -10, -11],
         ["leak", 0, -0.1],
     ]
