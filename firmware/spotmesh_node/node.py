@@ -117,16 +117,9 @@ class Node:
         schedule.plan(stamp)
         if values.count(None) == len(values):
             return
-        dated = time_ms is not None or self._time.offset is not None
-        sequence, setup = self._state.next_sequence(dated), schedule.sampling.setup
-        sample = (
-            sequence,
-            stamp if time_ms is None else time_ms,
-            DATED if dated else UNDATED,
-            setup,
-            position,
-            values,
-        )
+        dating = UNDATED if time_ms is None and self._time.offset is None else DATED
+        sequence, stamp = self._state.next_sequence(dating == DATED), stamp if time_ms is None else time_ms
+        sample = sequence, stamp, dating, schedule.sampling.setup, position, values
         self._backlog.add(sample, level == ALARM, now)
         if level:
             self._backlog.flush()

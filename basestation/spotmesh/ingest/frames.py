@@ -10,6 +10,7 @@ from spotmesh.ingest.frames_ledger import Ledger
 from spotmesh.ingest.frames_orders import Courier
 from spotmesh.ingest.frames_readings import Layout, Names, Run
 from spotmesh.ingest.keys import KeyRing, Member, Setup
+from spotmesh.ingest.plain_runs import PlainRuns
 from spotmesh.records import Readings
 from spotmesh_protocol import frames, messages, samples
 from spotmesh_protocol.signing import Signer
@@ -21,6 +22,8 @@ Reply = tuple[Any, bytes]
 FRESH = 120.0
 """A status stamped further than this from its arrival is a recording, or comes from a clock not yet set."""
 _MOST_EXAMPLES = 100
+_LONG_FRAME = 40
+"""Bytes from which the compiled reader repays the cost of calling it."""
 
 
 class _Rejected(Exception):
@@ -49,6 +52,7 @@ class Batch:
     duplicates: int = 0
 
     runs: list[Run] = field(default_factory=list, repr=False)
+    plain: PlainRuns = field(default_factory=PlainRuns, repr=False)
     ledgers: dict[int, Ledger] = field(default_factory=dict, repr=False)
     to_answer: list[tuple[Hashable, Signer, bytes, float]] = field(default_factory=list, repr=False)
     routes: dict[int, Hashable] = field(default_factory=dict, repr=False)
@@ -88,7 +92,8 @@ class FrameReceiver:
                     batch.reject(route, "malformed", frame)
                 except _Rejected as cause:
                     batch.reject(route, str(cause), frame)
-        batch.readings, batch.runs = self._names.readings(batch.runs), []
+        batch.readings = batch.plain.after(self._names.readings(batch.runs))
+        batch.runs, batch.plain = [], PlainRuns()
         batch.seen = {node: ledger.pack() for node, ledger in batch.ledgers.items()}
         return batch
 
@@ -163,12 +168,25 @@ class FrameReceiver:
         if kind == frames.STATUS:
             fresh = self._read_status(batch, sender, frames.body_of(frame), received)
         elif frames.URGENT <= kind <= frames.BACKLOG:
-            fresh = self._read_samples(batch, sender, frame, received)
+            reading = batch, sender, frame, received
+            fresh = self._read_plain(*reading) or self._read_samples(*reading)
         else:
             raise Malformed("not a frame for the station")
         if fresh:  # a recording must not draw a node's orders away from it
             batch.routes[node] = route
         batch.to_answer.append((route, sender.signer, frame, received))
+
+    def _read_plain(self, batch: Batch, sender: _Sender, frame: bytes, received: float) -> bool:
+        """Take a long, usual and wholly new run by the short cut. False leaves it to `_read_samples`."""
+        if len(frame) < _LONG_FRAME or not (head := batch.plain.read(frames.body_of(frame))):
+            return False
+        stored, layout = batch.ledgers[sender.member.node].stored, sender.layouts.get(head.setup)
+        if not layout or len(layout.channels) != head.width or head.first != stored.stop():
+            return False
+        stored.add(head.first, head.first + head.samples)
+        batch.samples += head.samples
+        batch.plain.keep(head, layout, received, frames.kind_of(frame) == frames.URGENT)
+        return True
 
     def _read_samples(self, batch: Batch, sender: _Sender, frame: bytes, received: float) -> bool:
         ledger, body = batch.ledgers[sender.member.node], frames.body_of(frame)

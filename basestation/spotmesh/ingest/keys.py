@@ -105,17 +105,7 @@ class KeyRing:
             network = orders.network(self._db)
             if not known:
                 orders.confirm(self._db, node, {SETTINGS: version, KEYS: network.version})
-            return {
-                "format": _FORMAT,
-                "site": site,
-                "node": node,
-                "key": self._active(site).key.hex(),
-                "setup": setup,
-                "channels": [list(channel) for channel in channels],
-                "network": {"version": network.version, "keys": [key.hex() for key in network.keys]},
-                "settings_version": version,
-                "sampling": dict(sampling),
-            }
+            return _configuration(self._active(site), channels, sampling, version, network)
 
     def nodes(self) -> list[Member]:
         return [Member(*row) for row in self._db.execute("SELECT * FROM nodes ORDER BY node")]
@@ -228,3 +218,23 @@ class KeyRing:
         self._db.execute("INSERT OR IGNORE INTO setups VALUES (?, ?, ?, ?, ?)", row)
         self._db.execute("UPDATE nodes SET setup = ? WHERE node = ?", (setup, node))
         return setup
+
+
+def _configuration(
+    member: Member,
+    channels: Sequence[tuple[str, int]],
+    sampling: Mapping[str, Any],
+    version: int,
+    network: orders.NetworkKeys,
+) -> dict[str, Any]:
+    return {
+        "format": _FORMAT,
+        "site": member.site,
+        "node": member.node,
+        "key": member.key.hex(),
+        "setup": member.setup,
+        "channels": [list(channel) for channel in channels],
+        "network": {"version": network.version, "keys": [key.hex() for key in network.keys]},
+        "settings_version": version,
+        "sampling": dict(sampling),
+    }
