@@ -42,7 +42,9 @@ def readings(values=None, step=STEP, **channels):
 
 
 def watch(step=STEP, false_alarms="1/7d", detection=(), **tables):
-    return Watch.model_validate({"detection": {"step": step, "false_alarms": false_alarms, **dict(detection)}, **tables})
+    return Watch.model_validate(
+        {"detection": {"step": step, "false_alarms": false_alarms, **dict(detection)}, **tables}
+    )
 
 
 def alarms(recording, network=GRID, **settings):

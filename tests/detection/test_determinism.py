@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from io import BytesIO
+from itertools import pairwise
 from zipfile import ZipFile
 
 import numpy as np
@@ -27,7 +28,10 @@ def untidy():
     recording = recording[rows]
     recording.received[:] += rng.exponential(15, len(rows)).round() + 900 * (rng.random(len(rows)) < 0.01)
     recording.time[recording.site == 3] -= 3600
-    position = GRID.coordinates[recording.site] + 2000 * ((recording.site == 17) & (recording.time > START + 7000))[:, None]
+    position = (
+        GRID.coordinates[recording.site]
+        + 2000 * ((recording.site == 17) & (recording.time > START + 7000))[:, None]
+    )
     return replace(recording, position=position)[np.argsort(recording.received, kind="stable")]
 
 
@@ -42,7 +46,7 @@ def test_batches_ticks_and_restarts_change_nothing(untidy, seed, step):
     assert {"hotspot", "spike", "rule", "silent", "clock"} <= set(kinds(expected.alarms))
     detector, changes = Detector(settings, GRID), []
     cuts = np.r_[0, 5, np.sort(rng.integers(6, len(untidy), 1500)), len(untidy)]
-    for number, (start, stop) in enumerate(zip(cuts[:-1], cuts[1:], strict=True)):
+    for number, (start, stop) in enumerate(pairwise(cuts)):
         changes += detector.advance(untidy.received[start] - rng.choice([0, 0.5, 20])).alarms
         changes += detector.feed(untidy[start:stop]).alarms
         if number % 60 == 0:
@@ -54,8 +58,13 @@ def test_batches_ticks_and_restarts_change_nothing(untidy, seed, step):
 
 
 def test_a_recording_cut_short_opens_the_same_alarms(untidy):
-    whole, half = (replay(part, GRID, watch(**TABLES)).alarms for part in (untidy, untidy[: len(untidy) * 2 // 3]))
-    early = [[(one.id, one.opened, one.sites) for one in found if one.opened < START + 270 * 60] for found in (whole, half)]
+    whole, half = (
+        replay(part, GRID, watch(**TABLES)).alarms for part in (untidy, untidy[: len(untidy) * 2 // 3])
+    )
+    early = [
+        [(one.id, one.opened, one.sites) for one in found if one.opened < START + 270 * 60]
+        for found in (whole, half)
+    ]
     assert early[0] == early[1] != []
 
 

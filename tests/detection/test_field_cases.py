@@ -9,7 +9,19 @@ from spotmesh.detection import Detector, replay
 from spotmesh.network import Network
 from spotmesh.records import Flag
 from tests.detection.scenes import (
-    CORNER, GRID, NAMES, START, STEP, alarms, calm, kinds, listed, named, readings, step_of, watch,
+    CORNER,
+    GRID,
+    NAMES,
+    START,
+    STEP,
+    alarms,
+    calm,
+    kinds,
+    listed,
+    named,
+    readings,
+    step_of,
+    watch,
 )
 
 
@@ -47,7 +59,9 @@ def test_a_clock_that_is_behind_or_runs_slow_is_a_fault_and_its_readings_still_c
 
 def test_a_backlog_is_no_clock_fault():
     recording = readings(calm(200))
-    held = np.flatnonzero((recording.site == 5) & (recording.time > START + 3000) & (recording.time < START + 6600))
+    held = np.flatnonzero(
+        (recording.site == 5) & (recording.time > START + 3000) & (recording.time < START + 6600)
+    )
     recording.received[held] = START + 6600 + np.arange(len(held)) // 10 * 4
     assert kinds(alarms(recording[np.argsort(recording.received, kind="stable")])) == ["silent"]
 

@@ -19,7 +19,7 @@ def test_median(values):
 
 
 def learnt(seed, sites=14):
-    """A small network after some learning, a step with gaps, and the exact precision of those who reported."""
+    """A small network after learning, a step with gaps, and the exact precision of those who reported."""
     rng, names = np.random.default_rng(seed), tuple(map(str, range(sites)))
     atlas = Atlas(network=Network(names, rng.random((sites, 2)), False), geographic=False)
     for name in names:
@@ -49,12 +49,22 @@ def test_the_factor_is_the_precision_with_missing_sites_marginalised(seed):
     assert factor.T @ factor == pytest.approx(precision, abs=1e-3)
 
 
+def test_correlations_that_contradict_one_another_give_a_tame_factor():
+    _, pattern, factor, *_ = learnt(0, 30)
+    moments = np.full((len(pattern.pairs), 4), 500, np.float32)
+    moments[:, 1] *= np.random.default_rng(0).uniform(-1, 1, len(moments))
+    covariance.refresh(pattern, moments, factor, np.zeros(30, bool), np.ones(30), 0, 1)
+    assert np.abs(factor).max() < 10
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_the_best_zone_of_each_class_is_the_one_that_enumeration_finds(seed):
     layout, pattern, packed, factor, z, _ = learnt(seed, 24)
     seen, plain = ~np.isnan(z), np.nan_to_num(z)
     joined = np.array([[other in layout.around(site) for other in range(24)] for site in range(24)])
-    smoothed = (zones.OWN_WEIGHT * z + joined @ plain) / np.sqrt(zones.OWN_WEIGHT**2 + joined @ seen.astype(int))
+    smoothed = (zones.OWN_WEIGHT * z + joined @ plain) / np.sqrt(
+        zones.OWN_WEIGHT**2 + joined @ seen.astype(int)
+    )
     candidates = []
     for surface, floor in ((z, zones.RAW_FLOOR), (smoothed, zones.SMOOTH_FLOOR)):
         for level in surface[surface >= floor]:

@@ -36,7 +36,12 @@ def test_default_tiers(values, expected):
 
 
 @given(
-    st.lists(st.tuples(st.integers(0, 60), st.sampled_from([0, 1, 2, 7, 35]), st.sampled_from([10, 80, 95, 105])), min_size=1, max_size=25, unique_by=lambda row: row[:2]),
+    st.lists(
+        st.tuples(st.integers(0, 60), st.sampled_from([0, 1, 2, 7, 35]), st.sampled_from([10, 80, 95, 105])),
+        min_size=1,
+        max_size=25,
+        unique_by=lambda row: row[:2],
+    ),
     st.integers(1, 3),
     st.sampled_from([None, 600.0]),
 )
@@ -101,6 +106,12 @@ def test_a_minimum_has_no_default_tiers():
     channels = {"pm25": {"minimum": 6.5}}
     assert not breaches([(0, site, 7.0) for site in "abc"], channels)
     assert "below the limit of 6.5" in breaches([(0, "a", 6.4)], channels)[0].summary
+
+
+def test_between_two_limits_the_tiers_are_shares_of_the_band():
+    channels = {"pm25": {"minimum": 6.5, "limit": 8.5}}
+    found = [len(breaches([(0, site, value) for site in "abc"], channels)) for value in (6.7, 6.8, 8.2, 8.3)]
+    assert found == [1, 0, 0, 1]
 
 
 def test_a_rule_with_no_limit_is_refused(tmp_path):

@@ -105,5 +105,6 @@ def _print(result: "Replay", with_faults: bool) -> None:
     print(f"Statistical alarms: {parts}; the budget allows {status.allowed:.1f} false ones in this time.")
     hint = " (--faults lists them)" if kinds["fault"] and not with_faults else ""
     print(
-        f"Fixed limits: {count_of(kinds['rule'], 'alarm')}. Sensor health: {count_of(kinds['fault'], 'notice')}{hint}."
+        f"Fixed limits: {count_of(kinds['rule'], 'alarm')}. "
+        f"Sensor health: {count_of(kinds['fault'], 'notice')}{hint}."
     )

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spotmesh.detection.arrays import Records
+from spotmesh.detection.arrays import Records, helper
 from spotmesh.detection.checks import STUCK, check_streams, note_value
 from spotmesh.detection.streams import NEVER, OPEN_STEPS, RECENT
-from spotmesh.scanning.compiled import Floats, inline, kernel
+from spotmesh.scanning.compiled import Floats, kernel
 from spotmesh.units import MINUTE, YEAR
 
 DONE, CLOSE, FAULTS, SPIKE, MOVE = range(5)
@@ -82,7 +82,7 @@ def admit(
     return DONE, len(rows)
 
 
-@kernel
+@helper
 def _pass_time(clock: Any, sites: Records, channels: Records, streams: Records, moment: float) -> int:
     """Do what falls due up to `moment`, in order."""
     while True:
@@ -100,7 +100,7 @@ def _pass_time(clock: Any, sites: Records, channels: Records, streams: Records, 
             return FAULTS
 
 
-@kernel
+@helper
 def _closing_time(clock: Any, channels: Records, streams: Records) -> float:
     if clock.oldest == NEVER:
         return np.inf
@@ -116,13 +116,13 @@ def _closing_time(clock: Any, channels: Records, streams: Records) -> float:
     return end
 
 
-@inline
+@helper
 def _has_moved(site: Any, row: Any, nudge: float) -> bool:
     near = abs(row.place[0] - site.place[0]) + abs(row.place[1] - site.place[1]) <= nudge
     return not (np.isnan(row.place[0]) or near)
 
 
-@inline
+@helper
 def _is_duplicate(stream: Any, row: Any) -> bool:
     # A device whose clock was never set may give every reading the same time.
     if _is_unset(row):
@@ -133,12 +133,12 @@ def _is_duplicate(stream: Any, row: Any) -> bool:
     return found
 
 
-@inline
+@helper
 def _is_unset(row: Any) -> bool:
     return bool(row.time < YEAR and row.received > 30 * YEAR)
 
 
-@inline
+@helper
 def _mind_lag(clock: Any, site: Any) -> None:
     """Tell a slow clock from a backlog: a backlog catches up, while a clock stays as far behind."""
     if not clock.now > site.heard:
@@ -156,7 +156,7 @@ def _mind_lag(clock: Any, site: Any) -> None:
         site.behind, site.behind_since, site.behind_by = 1, clock.now, lag
 
 
-@inline
+@helper
 def _true_time(clock: Any, site: Any, row: Any) -> float:
     ahead = row.time - clock.now > min(max(clock.step, MINUTE), OPEN_STEPS / 4 * clock.step)
     if ahead or row.restamped or _is_unset(row):
@@ -168,7 +168,7 @@ def _true_time(clock: Any, site: Any, row: Any) -> float:
     return float(row.time)
 
 
-@inline
+@helper
 def _note_times(clock: Any, site: Any, stream: Any, row: Any, time: float) -> None:
     stream.recent[stream.seen % RECENT] = row.time
     stream.seen += 1
@@ -182,13 +182,13 @@ def _note_times(clock: Any, site: Any, stream: Any, row: Any, time: float) -> No
         stream.cadence = _usual(stream.cadence, stream.gap)
 
 
-@inline
+@helper
 def _usual(usual: float, gap: float) -> float:
     """A running mean that one long outage barely moves."""
     return usual + 0.2 * (min(gap, 3 * usual) - usual) if usual else gap
 
 
-@inline
+@helper
 def _add(clock: Any, cell: Any, step: int, value: float) -> None:
     cell.total += value
     cell.count += 1
@@ -204,7 +204,7 @@ def _add(clock: Any, cell: Any, step: int, value: float) -> None:
 def close_step(
     clocks: Records, channels: Records, streams: Records, cells: Records
 ) -> tuple[float, Floats, NDArray[np.int32]]:
-    """Empty the oldest step. Returns its end, the [mean, top, bottom] of each stream, and the readings' count."""
+    """Empty the oldest step. Returns its end, each stream's [mean, top, bottom], and their counts."""
     clock = clocks[0]
     slot, end = clock.oldest % OPEN_STEPS, (clock.oldest + 1) * clock.step
     values = np.full((3, clock.channels, clock.sites), np.nan)
@@ -240,7 +240,7 @@ def close_step(
     return end, values, count
 
 
-@inline
+@helper
 def _standing_value(stream: Any, channel: Any, end: float, step: float) -> float:
     """A sensor that reads less often than once a step keeps its vote until its next reading is due."""
     stands = stream.cadence > 1.1 * step and 0 < end - stream.time < 1.5 * stream.cadence

@@ -1,11 +1,20 @@
-"""Detection keeps its state in arrays of records, which kernels read directly and a snapshot saves as they are."""
+"""Detection keeps its state in arrays of records, which kernels read and a snapshot saves as they are."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 Records = NDArray[Any]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def helper(function: _Function) -> _Function:
+    """A kernel that only kernels may call. With no entry from Python, it compiles in half the time."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(_Function, njit(nogil=True, error_model="numpy", **options)(function))
 
 
 def blank(**fields: Any) -> Records:

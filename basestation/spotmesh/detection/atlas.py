@@ -116,7 +116,7 @@ class Atlas:
         return Layout(graph_of(neighbour_edges(points), count), nearest)
 
     def _along_edges(self, count: int) -> Layout:
-        """A junction with no sensor goes to the nearest one that has, so the pipes through it still connect."""
+        """A junction with no sensor goes to the nearest that has one, so pipes through it still connect."""
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import dijkstra
 

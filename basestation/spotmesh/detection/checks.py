@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from spotmesh.detection.arrays import Records
-from spotmesh.scanning.compiled import inline, kernel
+from spotmesh.detection.arrays import Records, helper
+from spotmesh.scanning.compiled import kernel
 
 SILENT, STUCK, RANGE, CLOCK, BATTERY, QUIET = (1 << bit for bit in range(6))
 """QUIET is halfway to silent. It is no fault, but tells who else an outage has taken."""
@@ -18,7 +18,7 @@ LIVELY = 20
 LOW_VOLTS, LOW_PERCENT = 3.4, 15.0
 
 
-@inline
+@helper
 def note_value(stream: Any, channel: Any, value: float, time: float, now: float) -> None:
     if not channel.low <= value <= channel.high:
         stream.outside, stream.outlier = now, value
@@ -65,7 +65,7 @@ def check_streams(clock: Any, sites: Records, channels: Records, streams: Record
     return changed, active
 
 
-@inline
+@helper
 def _silence(stream: Any, clock: Any) -> int:
     usual = max(stream.cadence, stream.pace) if stream.seen > 2 else 4 * max(stream.cadence, clock.step)
     overdue = (clock.now - stream.heard) / max(MISSED_REPORTS * usual, 3 * clock.step, clock.allowance)
@@ -77,7 +77,7 @@ def _silence(stream: Any, clock: Any) -> int:
     return QUIET if overdue > 0.5 else 0
 
 
-@inline
+@helper
 def _usual_run(streams: Records) -> float:
     """The longest run of one value in a usual stream of the channel; infinite if most are constant."""
     total, lively, seen = 0.0, 0, 0
@@ -88,7 +88,7 @@ def _usual_run(streams: Records) -> float:
     return total / lively if 2 * lively > seen else np.inf
 
 
-@inline
+@helper
 def _is_stuck(stream: Any, usual_run: float, step: float) -> bool:
     habit = stream.longest if stream.changes >= LIVELY else 2 * usual_run
     return bool(
@@ -96,7 +96,7 @@ def _is_stuck(stream: Any, usual_run: float, step: float) -> bool:
     )
 
 
-@inline
+@helper
 def _is_flat(stream: Any, low: float) -> bool:
     if np.isnan(low):
         highest = stream.longest

@@ -1,8 +1,8 @@
 """How sites move together, learnt as a sparse factor of the precision matrix.
 
-Each site is regressed on those of its nearest that come earlier in a fixed order (Vecchia's approximation, which
-is exact for a small network). With W holding those regressions, the precision is Q = W'W. A site that did not
-report is left out of every regression, which marginalises it.
+Each site is regressed on those of its nearest that come earlier in a fixed order (Vecchia's approximation,
+which is exact for a small network). With W holding those regressions, the precision is Q = W'W. A site that
+did not report is left out of every regression, which marginalises it.
 """
 
 from dataclasses import dataclass, field
@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spotmesh.detection.arrays import grown
-from spotmesh.scanning.compiled import Flags, Floats, Integers, inline, kernel
+from spotmesh.detection.arrays import grown, helper
+from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
 
 Small = NDArray[np.int32]
 Singles = NDArray[np.float32]
@@ -140,27 +140,14 @@ def refresh(
             _regress(pattern.slots[site], moments, used[:size], lower, factor[site])
 
 
-@kernel
+@helper
 def _regress(slots: Small, moments: Singles, used: Integers, lower: Floats, row: Singles) -> None:
     """The last row of the inverse Cholesky factor of the correlations among the places `used`."""
+    # Pairs are learnt over different steps, so together they may claim more than is possible.
+    trust = SHRINK
+    while not _factorise(slots, moments, used, trust, lower):
+        trust *= 0.85
     size = len(used)
-    for a in range(size):
-        rest = 1.0
-        for b in range(a):
-            slot = slots[used[a] * (used[a] + 1) // 2 + used[b]]
-            weight = moments[slot, 0]
-            total = moments[slot, 1] / np.sqrt(moments[slot, 2] * moments[slot, 3] + 1e-9)
-            total *= SHRINK * weight / (weight + PRIOR_STEPS)
-            for c in range(b):
-                total -= lower[a, c] * lower[b, c]
-            lower[a, b] = total / lower[b, b]
-            rest -= lower[a, b] ** 2
-        # Pairs are learnt over different steps, so together they may claim more than is possible.
-        least = 1 - SHRINK
-        if rest < least:
-            for b in range(a):
-                lower[a, b] *= np.sqrt((1 - least) / (1 - rest))
-        lower[a, a] = np.sqrt(max(rest, least))
     for a in range(size - 1, -1, -1):
         total = 1.0 if a == size - 1 else 0.0
         for b in range(a + 1, size):
@@ -168,7 +155,26 @@ def _regress(slots: Small, moments: Singles, used: Integers, lower: Floats, row:
         row[used[a]] = total / lower[a, a]
 
 
-@kernel
+@helper
+def _factorise(slots: Small, moments: Singles, used: Integers, trust: float, lower: Floats) -> bool:
+    """Returns whether the correlations, believed this far, are consistent."""
+    for a in range(len(used)):
+        rest = 1.0
+        for b in range(a):
+            slot = slots[used[a] * (used[a] + 1) // 2 + used[b]]
+            weight, ab, aa, bb = moments[slot, 0], moments[slot, 1], moments[slot, 2], moments[slot, 3]
+            total = trust * weight / (weight + PRIOR_STEPS) * ab / np.sqrt(aa * bb + 1e-9)
+            for c in range(b):
+                total -= lower[a, c] * lower[b, c]
+            lower[a, b] = total / lower[b, b]
+            rest -= lower[a, b] ** 2
+        if rest < 1 - SHRINK:
+            return False
+        lower[a, a] = np.sqrt(rest)
+    return True
+
+
+@helper
 def whiten(pattern: Pattern, factor: Singles, z: Floats) -> tuple[Floats, Floats]:
     """Wz and Qz."""
     surprise, pull = np.zeros(len(z)), np.zeros(len(z))
@@ -183,7 +189,7 @@ def whiten(pattern: Pattern, factor: Singles, z: Floats) -> tuple[Floats, Floats
     return surprise, pull
 
 
-@inline
+@helper
 def shift_image(pattern: Pattern, factor: Singles, image: Floats, site: int, sign: float) -> float:
     """Add a site to a zone s, or take it out, where `image` is Ws. Returns the change in s'Qs."""
     change = 0.0

@@ -27,7 +27,7 @@ _NO_ROWS = np.zeros(0, ROW)
 
 
 class Detector:
-    """The alarms depend on the readings and their arrival times alone, never on how they are split into calls.
+    """The alarms depend on the readings and their arrival times, never on how they are split into calls.
 
     `step` is the sampling interval where it is known. It is used if the settings state no step.
     """
@@ -51,7 +51,7 @@ class Detector:
         step: float | None = None,
         keep_steps: bool = True,
     ) -> Self:
-        """Carry on from a snapshot. What a change of settings does to the alarms comes with the next findings."""
+        """Carry on from a snapshot. Alarms that new settings close come with the next findings."""
         detector = cls(settings, network, step, keep_steps)
         detector._load(snapshot.load(data, CLASSES), network)
         return detector
@@ -102,7 +102,7 @@ class Detector:
     def play(
         self, readings: Readings, on_step: Callable[[Step], None] | None = None
     ) -> Iterator[tuple[int, list[Alarm]]]:
-        """Feed a whole recording in parts, so that memory stays flat. Yields the readings done, and alarms."""
+        """Feed a whole recording in parts, to keep memory flat. Yields the readings done, and alarms."""
         for start in range(0, len(readings) + CHUNK, CHUNK):
             found = self.feed(readings[start : start + CHUNK]) if start < len(readings) else self.finish()
             if on_step:
@@ -115,7 +115,7 @@ class Detector:
         self._make_room()
 
     def learn(self, readings: Readings, on_step: Callable[[Step], None] | None = None) -> bool:
-        """Learn from a recording, raising nothing. Returns False if more has been learnt already than it holds."""
+        """Learn from a recording, raising nothing. Returns False if more than it holds is known already."""
         own = self._state.watcher
         pupil = Detector(
             self._settings, self._state.atlas.network, own.step if own else self._stated, bool(on_step)

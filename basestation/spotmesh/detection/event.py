@@ -218,7 +218,8 @@ class Event:
         if pairs:
             value, normal = (float(np.median(side)) for side in zip(*pairs, strict=True))
             subject = f"{names[tracks[0]]} " if len(tracks) > 1 else ""
-            sentence += f": {subject}{'typically ' if len(pairs) > 1 else ''}{amount(context, names[tracks[0]], value)}"
+            subject += "typically " if len(pairs) > 1 else ""
+            sentence += f": {subject}{amount(context, names[tracks[0]], value)}"
             sentence += f" against a normal {number(normal)}"
             if len(pairs) > 1:
                 furthest = max((pair[0] for pair in pairs), key=lambda value: self._sign(tracks[0]) * value)

@@ -2,15 +2,15 @@
 
 A value is the network's level, plus the site's own level, daily cycle and departure. The network's level is
 followed like one more site, in column 0. At each time scale, the mean departure of the last few steps is set
-against what the steps before them predict. That prediction is learnt, so a noisy counter is judged against its
-baseline and a river against yesterday.
+against what the steps before them predict. That prediction is learnt, so a noisy counter is judged against
+its baseline and a river against yesterday.
 """
 
 from typing import Any
 
 import numpy as np
 
-from spotmesh.detection.arrays import Records, blank
+from spotmesh.detection.arrays import Records, blank, helper
 from spotmesh.scanning.compiled import Floats, inline, kernel
 from spotmesh.units import DAY
 
@@ -19,6 +19,7 @@ SPANS = np.array([[1, 3], [2, 7], [4, 10], [6, 12], [12, 0]])
 SCALES = len(SPANS)
 MEMORY, CLIP = 700.0, 4.0
 """A spread is learnt over at least this many steps, from errors cut to this many spreads."""
+LONG_RUN = 4000.0
 CHOPPY_STEPS, MOST_CHOPPY = 8, 2.5
 BASELINE, GUARD = 168, 12
 """The level is the median of this many steps, which end this many steps ago."""
@@ -28,7 +29,7 @@ HARMONICS = 3
 CROWD = 5
 """The fewest sites whose median says something about the network."""
 EXCESS, EXTREME, JUMP = range(SCALES, SCALES + 3)
-"""Beside each time scale, a variance is learnt for one step's departure, one reading's, and a step's change."""
+"""Variances beside those of the time scales: of a step's departure, a reading's, and a step's change."""
 
 SERIES = blank(
     ring=np.full(RING, np.nan, np.float32),  # past values, less the network's level and the daily cycle
@@ -48,7 +49,7 @@ SERIES = blank(
     normal=np.nan,  # on the working scale, less the network's level
     spread=np.nan,
     excess=np.nan,  # the departure, in spreads
-    extreme=np.nan,  # the furthest reading, in reaches
+    extreme=np.nan,  # a site's furthest reading, in reaches; the network's height
     reach=np.nan,
 )
 
@@ -60,6 +61,7 @@ TRACK = blank(
     charted=False,
     common=0.0,
     common_before=0.0,
+    height=0.0,  # the long-run mean of the network's level
     spread=0.0,  # of a usual site
     fit=np.zeros((2, SCALES, 5)),  # [network or sites]: running sums for the prediction
     cycle_fit=np.zeros((2, 2)),
@@ -110,12 +112,14 @@ def observe(tracks: Records, series: Records, values: Floats, end: float, step: 
                     _note_extreme(
                         track, one, values[1, number, column - 1], values[2, number, column - 1], memory
                     )
+                else:
+                    _note_height(track, one)
         if not np.isnan(common):
             _calm(z[number + 1])
     return z
 
 
-@kernel
+@helper
 def _common_level(track: Any, row: Records, values: Floats, waves: Floats) -> float:
     """The median departure of the sites from their own levels; NaN if they are too few."""
     departures, spreads = np.empty(len(values)), np.empty(len(values))
@@ -136,7 +140,7 @@ def _common_level(track: Any, row: Records, values: Floats, waves: Floats) -> fl
     return float(track.common)
 
 
-@inline
+@helper
 def _take_as_scored(track: Any, one: Any, z: Floats, column: int) -> None:
     """Such scores are independent from step to step, so each time scale is their sum, scaled."""
     now = track.steps % RING
@@ -150,14 +154,14 @@ def _take_as_scored(track: Any, one: Any, z: Floats, column: int) -> None:
         one.normal, one.spread = 0.0, 1.0
 
 
-@inline
+@helper
 def _daily(track: Any, one: Any, kind: int, waves: Floats) -> float:
     """The cycle counts only as far as it has predicted well."""
     trust = min(max(track.cycle_fit[kind, 0] / (track.cycle_fit[kind, 1] + 1e-9), 0.0), 1.0)
     return float(trust * _wave(one, waves))
 
 
-@inline
+@helper
 def _wave(one: Any, waves: Floats) -> float:
     total = 0.0
     for term in range(len(waves)):
@@ -165,9 +169,9 @@ def _wave(one: Any, waves: Floats) -> float:
     return total
 
 
-@kernel
+@helper
 def _follow(track: Any, one: Any, own: float, kind: int, waves: Floats, step: float) -> bool:
-    """Keep a value, and learn the level and the daily cycle. Returns whether there is a departure to score."""
+    """Keep a value, and learn the level and the daily cycle. Returns whether it can be scored."""
     now = track.steps % RING
     if np.isnan(own):
         one.ring[now], one.usable[now] = one.ring[now - 1], False
@@ -200,7 +204,7 @@ def _follow(track: Any, one: Any, own: float, kind: int, waves: Floats, step: fl
     return bool(one.age > 3)
 
 
-@kernel
+@helper
 def _depart(track: Any, one: Any, kind: int, memory: float, z: Floats) -> None:
     now = track.steps % RING
     departure = one.ring[now] - one.level
@@ -230,9 +234,9 @@ def _depart(track: Any, one: Any, kind: int, memory: float, z: Floats) -> None:
             z[scale] = change / spread / (after_falls if change > 0 else after_rises)
 
 
-@inline
+@helper
 def _choppiness(one: Any, now: int, floor: float, memory: float) -> tuple[float, float]:
-    """How much more than usual a site has lately fallen, and risen. A rise between falls is weaker evidence."""
+    """How much a site has lately fallen, and risen. A rise between falls is weaker evidence."""
     usual = _spread(one, JUMP, one.ring[now] - one.ring[now - 1], floor, memory)
     falls = rises = 0.0
     for back in range(CHOPPY_STEPS):
@@ -242,7 +246,7 @@ def _choppiness(one: Any, now: int, floor: float, memory: float) -> tuple[float,
     return min(after_falls, MOST_CHOPPY), min(after_rises, MOST_CHOPPY)
 
 
-@inline
+@helper
 def _mean(one: Any, now: int, first: int, stop: int) -> float:
     total = 0.0
     for back in range(first, stop):
@@ -250,24 +254,24 @@ def _mean(one: Any, now: int, first: int, stop: int) -> float:
     return float(total / (stop - first) - one.level)
 
 
-@inline
+@helper
 def _predict(fit: Floats, before: float, earlier: float) -> float:
     """Least squares, from a prior under which the departure stays as it was."""
     aa, ab, bb, ya, yb = fit[0] + 4, fit[1], fit[2] + 4, fit[3] + 2, fit[4] + 2
     return float(((ya * bb - yb * ab) * before + (yb * aa - ya * ab) * earlier) / (aa * bb - ab * ab))
 
 
-@inline
+@helper
 def _fit(fit: Floats, y: float, a: float, b: float) -> None:
     for term, product in enumerate((a * a, a * b, b * b, y * a, y * b)):
         fit[term] += product
 
 
-@inline
+@helper
 def _least_spread(track: Any, one: Any, kind: int) -> float:
     """A sensor that mostly repeats itself is not surprising when it moves by one digit."""
     if not kind:
-        # The median of many sites is so steady that a hotspot among them would shift it by many of its spreads.
+        # The median of many sites is so steady that a hotspot would shift it by many of its own spreads.
         return float(max(track.spread / 3, 1e-9))
     change = abs(one.value - one.last_value)
     if change > 0:
@@ -279,7 +283,7 @@ def _least_spread(track: Any, one: Any, kind: int) -> float:
     return float(least / (max(usual, 0.0) + track.offset) if track.offset else least)
 
 
-@inline
+@helper
 def _last_digit(value: float) -> float:
     """A guess at the resolution of a sensor that has only ever given this value."""
     digit = 1.0
@@ -288,7 +292,7 @@ def _last_digit(value: float) -> float:
     return digit
 
 
-@inline
+@helper
 def _spread(one: Any, which: int, error: float, floor: float, memory: float) -> float:
     """The spread as known before this error, widened while it rests on few steps. Learns the error."""
     variance, weight = max(one.variance[which], floor**2), one.weight[which]
@@ -299,7 +303,7 @@ def _spread(one: Any, which: int, error: float, floor: float, memory: float) -> 
     return float(np.sqrt(variance * (1 + 12 / (weight + 1))))
 
 
-@inline
+@helper
 def _note_extreme(track: Any, one: Any, top: float, bottom: float, memory: float) -> None:
     """Score the step's most extreme reading against what was expected before the step."""
     expected = one.normal + track.common_before
@@ -310,7 +314,20 @@ def _note_extreme(track: Any, one: Any, top: float, bottom: float, memory: float
         one.extreme = error / one.reach
 
 
-@kernel
+@helper
+def _note_height(track: Any, one: Any) -> None:
+    """Score the network's level against the long run, and not in logs: a flood on a wet month is a flood."""
+    height = np.exp(min(track.common, 50.0)) if track.offset else track.common
+    if not one.frozen:
+        track.height += (height - track.height) / min(one.weight[EXTREME] + 1, LONG_RUN)
+    floor = one.spread * (track.height if track.offset else 1.0)
+    score = (height - track.height) / _spread(one, EXTREME, height - track.height, floor, LONG_RUN)
+    sign = track.direction or np.sign(score)
+    if one.age >= WARM_UP:
+        one.extreme = min(sign * score, 4 * sign * one.excess)
+
+
+@helper
 def _calm(z: Floats) -> None:
     """Divide by the network's unrest, which quietens rainy hours."""
     for scale in range(SCALES):

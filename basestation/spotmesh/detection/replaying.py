@@ -101,7 +101,7 @@ def overridden(
 
 
 def strays_brought_in(readings: Readings) -> Readings:
-    """With no arrival times, a few readings dated far from all others are taken to have come at the nearer end.
+    """With no arrival times, a few readings dated far from all others are said to arrive at the nearer end.
 
     The detector then treats them as it would live: as a clock fault, not as a jump in time.
     """

@@ -11,7 +11,7 @@ from spotmesh.detection.arrays import Records
 from spotmesh.detection.ledger import Context
 from spotmesh.detection.words import amount, number, sites_phrase
 from spotmesh.records import Evidence
-from spotmesh.settings.detection import Rule, Watch, tier_level
+from spotmesh.settings.detection import Rule, Watch
 from spotmesh.units import count_of, describe_duration
 
 RELEASE = 0.05
@@ -193,8 +193,8 @@ class Limit:
         sites = tuple(part.site for part in facts["evidence"])
         breach.changed = None
         breach.alarm = context.open(
-            time, kind="rule", channel=self.channel, severity="critical", sites=sites, cause=self.name, late=late,
-            updated=max(time, now), **facts,
+            time, kind="rule", channel=self.channel, severity="critical", sites=sites, cause=self.name,
+            late=late, updated=max(time, now), **facts,
         )  # fmt: skip
 
     def _facts(self, context: Context, breach: Breach) -> dict[str, Any]:
@@ -209,7 +209,8 @@ class Limit:
         summary += f"; the {furthest} reading is {amount(context, self.channel, self.sign * worst[0][1])}."
         if needed > 1 or self.repeats > 1:
             each = f" with {self.repeats} readings each" if self.repeats > 1 else ""
-            summary += f" The rule asks for {count_of(needed, 'sensor')}{each} within {describe_duration(self.window)}."
+            window = describe_duration(self.window)
+            summary += f" The rule asks for {count_of(needed, 'sensor')}{each} within {window}."
         evidence = tuple(
             Evidence(site, self.sign * value) for site, (_, value) in zip(sites, worst, strict=True)
         )
@@ -248,9 +249,7 @@ def _sides(settings: Watch, rule: Rule) -> list[Limit]:
     channel, limits = settings.channel(rule.channel), []
     for sign, limit in ((1, channel.limit), (-1, channel.minimum)):
         if limit is not None:
-            # A quarter above a minimum is an ordinary value (pH 8.1 against 6.5), so it has no default tiers.
-            tiers = rule.tiers if sign > 0 or "tiers" in rule.model_fields_set else ((1, 1.0),)
-            levels = [(needed, sign * tier_level(limit, share, sign)) for needed, share in tiers]
+            levels = [(needed, sign * level) for needed, level in settings.tiers(rule, sign)]
             levels.sort(key=lambda tier: -tier[1])
             limits.append(
                 Limit(rule.name, rule.channel, sign, limit, levels, rule.window, rule.repeats, rule.within)

@@ -5,22 +5,23 @@ View 0 fuses all channels. View `track + 1` is one channel.
 
 import numpy as np
 
-from spotmesh.detection.arrays import Records
+from spotmesh.detection.arrays import Records, helper
 from spotmesh.detection.normal import SCALES, WARM_UP, from_scale
 from spotmesh.detection.zones import CLASSES
-from spotmesh.scanning.compiled import Flags, Floats, Integers, inline, kernel
+from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
 
 FUSED = 0
 HOTSPOT = slice(0, SCALES * CLASSES)
 """By time scale, then size class."""
-REGIONAL = slice(HOTSPOT.stop, HOTSPOT.stop + SCALES)
+REGIONAL = slice(HOTSPOT.stop, HOTSPOT.stop + SCALES + 1)
+"""By time scale, then the height against the long run."""
 SPIKE = slice(REGIONAL.stop, REGIONAL.stop + SCALES + 1)
 """By time scale, then the single reading."""
 COLUMNS = SPIKE.stop
 _REGIONAL, _SPIKE, READING = REGIONAL.start, SPIKE.start, COLUMNS - 1
 
 
-@inline
+@helper
 def toward(z: float, direction: int) -> float:
     """A departure as evidence, given the way in which its channel is watched."""
     return z * direction if direction else abs(z)
@@ -28,7 +29,7 @@ def toward(z: float, direction: int) -> float:
 
 @kernel
 def fuse(tracks: Records, z: Floats, witnesses: Flags) -> None:
-    """Fill view 0 of z[view, scale, column] with the channels' joint evidence, wherever two or more have any."""
+    """Fill view 0 of z[view, scale, column] with the joint evidence, where two or more channels have any."""
     for scale in range(SCALES):
         for column in range(1, z.shape[2]):
             total, most, count = 0.0, -np.inf, 0
@@ -38,21 +39,21 @@ def fuse(tracks: Records, z: Floats, witnesses: Flags) -> None:
                     own = own * direction if direction else (abs(own) - 0.8) / 0.6
                     total, most, count = total + own, max(most, own), count + 1
             if count > 1:
-                # The strongest channel has its own view, and here counts only as far as the others bear it out.
+                # The strongest channel has its own view. Here it counts as far as others bear it out.
                 rest = total - most
                 z[FUSED, scale, column] = (rest + min(most, max(rest, 0.0) + 3)) / np.sqrt(count)
 
 
 @kernel
 def score_sites(tracks: Records, series: Records, z: Floats, hidden: Flags) -> tuple[Floats, Integers]:
-    """The table with its regional and spike columns filled in, and which column of `series` gave each score."""
+    """The table with its regional and spike tests filled in, and the column of `series` behind each."""
     scores, source = np.full((len(z), COLUMNS), np.nan), np.zeros((len(z), COLUMNS), np.int64)
     for view in range(len(z)):
         direction = tracks[view - 1].direction if view else 1
         for column in range(z.shape[2]):
             if hidden[view, column]:
                 continue
-            for scale in range(SCALES + 1 if view and column else SCALES):
+            for scale in range(SCALES + 1 if view else SCALES):
                 score = (
                     series[view - 1, column].extreme
                     if scale == SCALES

@@ -32,7 +32,7 @@ class Shifts:
         summary = (
             f"{channel} has settled at a new level at {sites_phrase(context, sites)} since "
             f"{moment(event.since)}: {amount(context, channel, member.value)} against "
-            f"{number(member.normal)} before. Check the site and the sensor; it is watched from the new level."
+            f"{number(member.normal)} before. Check the sensor. It is watched from the new level."
         )
         facts = {"sites": sites, "evidence": tuple(map(Evidence, sites)), "summary": summary}
         alarm = context.open(

@@ -62,7 +62,7 @@ def _decode(value: Any, archive: ZipFile, classes: dict[str, type]) -> Any:
     match value:
         case {"array": number}:
             array = np.load(BytesIO(archive.read(f"{number}.npy")), allow_pickle=False)
-            # The file keeps each field's offset but not that they are aligned, which kernels are compiled for.
+            # The file does not say that the fields are aligned, which the kernels are compiled for.
             layout = [(name, array.dtype[name]) for name in array.dtype.names or ()]
             return array.astype(np.dtype(layout, align=True)) if layout else array
         case {"class": name, "fields": parts}:

@@ -13,7 +13,7 @@ from spotmesh.settings.detection import Watch
 
 @dataclass(frozen=True)
 class ClosedStep:
-    """Every channel in one step, an entry per site. A site keeps its index, and new ones are added at the end."""
+    """Every channel in one step, an entry per site. A site keeps its index, and new ones come last."""
 
     end: float
     length: float

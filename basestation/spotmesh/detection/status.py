@@ -55,17 +55,27 @@ def status_of(state: State, settings: Watch, notes: Iterable[str]) -> Status:
     }
     watched, clock = watcher.steps * watcher.step, state.intake.clock
     return Status(
-        budget, _summary(watcher.steps, watcher.budget.steps, needed, watcher.step), watcher.step, watcher.steps, watched,
-        learning, watcher.events.raised, watched / budget, int(clock["late"]), int(clock["duplicates"]), channels,
-        _faults(state), (*notes, *_notes(state, settings)),
-    )  # fmt: skip
+        budget,
+        _summary(watcher.steps, watcher.budget.steps, needed, watcher.step),
+        watcher.step,
+        watcher.steps,
+        watched,
+        learning,
+        watcher.events.raised,
+        watched / budget,
+        int(clock["late"]),
+        int(clock["duplicates"]),
+        channels,
+        _faults(state),
+        (*notes, *_notes(state, settings)),
+    )
 
 
 def _summary(steps: int, learnt: int, needed: float, step: float) -> str:
     history = describe_duration(learnt * step)
     if not learnt:
         wait = describe_duration(max(WARM_UP - steps, 1) * step)
-        return f"Learning each site's normal level: watching begins after {wait} more. Fixed limits apply already."
+        return f"Learning what is normal: watching begins in {wait}. Fixed limits apply already."
     if learnt < needed:
         share = f"{history} of the {describe_duration(needed * step)} that the budget needs"
         return f"Watching with a cautious threshold, learnt from {share}."

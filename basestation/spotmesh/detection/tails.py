@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spotmesh.detection.covariance import Singles
+from spotmesh.detection.normal import SCALES
 from spotmesh.detection.scores import HOTSPOT, REGIONAL, SPIKE
 from spotmesh.detection.zones import CLASSES
 from spotmesh.scanning.compiled import Flags, Floats
@@ -40,9 +41,10 @@ class Kind(NamedTuple):
 # spend the budget on the seasons. Each must stand out a little more than the rest.
 _BY_SCALE, _BY_SIZE = [1.12, 1.04, 1, 1, 1.15], [1.15, 1, 1, 1.08]
 KINDS = {
-    "hotspot": Kind(HOTSPOT, 0.72, 4.0, 0.15, np.outer(_BY_SCALE, _BY_SIZE).ravel()),
-    "regional": Kind(REGIONAL, 0.12, 2.5, 0.4),
-    "spike": Kind(SPIKE, 0.16, 4.0, 0.45),
+    "hotspot": Kind(HOTSPOT, 0.70, 4.0, 0.15, np.outer(_BY_SCALE, _BY_SIZE).ravel()),
+    # Weather moves a whole network fast all the time. How high it gets says more.
+    "regional": Kind(REGIONAL, 0.14, 2.5, 0.4, np.r_[np.full(SCALES, 1.5), 1.0]),
+    "spike": Kind(SPIKE, 0.16, 4.0, 0.6),
 }
 
 

@@ -76,7 +76,7 @@ def move_site(state: State, site: int, place: Floats) -> None:
     far = state.atlas.move(site, place)
     if far and state.watcher is not None and site + 1 < state.watcher.signals.series.shape[1]:
         signals = state.watcher.signals
-        # A sensor that is always on the move keeps one normal for its whole round, or it would never have one.
+        # A sensor that is always on the move keeps one normal for its round, or it would never have one.
         if (
             state.watcher.steps - state.moved.get(site, 0) > 2 * WARM_UP
             and not signals.series["held"][:, site + 1].any()

@@ -100,7 +100,9 @@ class Watcher:
             test = int(strengths[view].argmax())
             column, scale = int(source[view, tests][test]), test % SCALES
             sign = int(self.signals.tracks["direction"][view - 1]) if view else 1
-            sign = sign or (1 if self.signals.z[view, scale, column] > 0 else -1)
+            if not sign:
+                own = self.signals.series["excess"][view - 1, column]
+                sign = 1 if (self.signals.z[view, scale, column] if test < SCALES else own) > 0 else -1
             triggers.append(Trigger(kind, view, scale, sign, float(strengths[view, test]), {column: 1.0}))
         return sorted(triggers, key=lambda trigger: -trigger.strength)
 
@@ -114,7 +116,7 @@ class Watcher:
         return sorted(triggers, key=lambda trigger: -trigger.strength)
 
     def _scan(self, context: Context, view: int, scores: Floats, hidden: Flags) -> list[Trigger]:
-        """Fill in a view's hotspot scores. Each hotspot found is hidden in turn, so that a second one shows."""
+        """Fill in a view's hotspot scores. Each one found is hidden in turn, so that the next shows."""
         layout, pattern, triggers = context.atlas.layout, self.pattern, list[Trigger]()
         assert pattern is not None
         if view not in self.covariances:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spotmesh.detection.arrays import helper
 from spotmesh.detection.covariance import Pattern, Singles, Small, refresh, shift_image, whiten
 from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
 from spotmesh.scanning.graph import Graph
@@ -75,7 +76,7 @@ def scan_scales(
     return best, zones, surfaces
 
 
-@kernel
+@helper
 def _bound(graph: Graph, z: Floats, hidden: Flags, bounded: Floats) -> None:
     """Bound each site's influence softly, and let none stand far beyond all of its neighbours."""
     start, neighbours = graph
@@ -121,7 +122,7 @@ def search(
             _search_prefixes(window[:size], ends, state)
 
 
-@kernel
+@helper
 def _search_tree(tree: Tree, state: Search) -> None:
     """Lay the tree out with each node's largest child first, so that a branch's zones are prefixes."""
     order, parent, is_zone = tree
@@ -155,7 +156,7 @@ def _search_tree(tree: Tree, state: Search) -> None:
             _search_prefixes(sites[first[node] : first[node] + size[node]], ends, state)
 
 
-@kernel
+@helper
 def _search_prefixes(sites: Integers, ends: Flags, state: Search) -> None:
     """Score the first k sites as a zone, for each k at which `ends` is set."""
     pattern, factor, z, surprise, pull, image, largest, best, zones = state

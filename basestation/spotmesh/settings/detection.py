@@ -40,7 +40,7 @@ class Channel(Section):
     """The smallest departure from normal, in the channel's unit, that is worth a statistical alarm."""
     scale: Literal["auto", "log", "linear"] = "auto"
     kind: Literal["level", "count", "pulses"] = "level"
-    """A count (visits) is summed over a step, and a site with no row has none. A silent pulse counter is unknown."""
+    """A count (visits) is summed over a step, and no row is none. A silent pulse counter is unknown."""
     chart: Literal["ewma", "cusum"] | None = None
     context: str | None = None
     """The channel to which this one is watched as a ratio, or "auto"."""
@@ -109,18 +109,26 @@ class Watch(Section):
         limited = (name for name, c in self.channels.items() if (c.limit, c.minimum) != (None, None))
         return self.rules + tuple(Rule(channel=name) for name in limited if name not in ruled)
 
-    def lowest_tier(self, name: str) -> float | None:
-        """The lowest value of a channel that counts towards a rule's upper limit."""
-        limit = self.channel(name).limit
-        if limit is None:
-            return None
+    def first_tier(self, name: str, sign: int) -> float | None:
+        """The first level that counts towards a channel's upper limit (`sign` 1) or its minimum (-1)."""
         rules = (rule for rule in self.all_rules if rule.channel == name)
-        return min(tier_level(limit, share, 1) for rule in rules for _, share in rule.tiers)
+        levels = [sign * level for rule in rules for _, level in self.tiers(rule, sign)]
+        return sign * min(levels) if levels else None
 
-
-def tier_level(limit: float, share: float, sign: int) -> float:
-    """Where a tier begins: short of the limit by the rest of the share, from whichever side it is neared."""
-    return round(limit - sign * (1 - share) * abs(limit), 9)
+    def tiers(self, rule: Rule, sign: int) -> list[tuple[int, float]]:
+        """How many sensors must pass which level, for the upper limit (`sign` 1) or the minimum (-1)."""
+        channel = self.channel(rule.channel)
+        limit = channel.limit if sign > 0 else channel.minimum
+        if limit is None:
+            return []
+        # Zero is no healthy value where there is a minimum: 75% of pH 8.5 would alarm for ever.
+        if channel.limit is not None and channel.minimum is not None:
+            span = (channel.limit - channel.minimum) / 2
+        elif sign < 0 and "tiers" not in rule.model_fields_set:
+            return [(1, limit)]
+        else:
+            span = abs(limit)
+        return [(needed, round(limit - sign * (1 - share) * span, 9)) for needed, share in rule.tiers]
 
 
 _UNDECLARED = Channel()

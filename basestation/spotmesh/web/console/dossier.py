@@ -7,7 +7,7 @@ from spotmesh.errors import InputError
 from spotmesh.network import Network
 from spotmesh.planning.tasking import places_for_alarm
 from spotmesh.records import Alarm
-from spotmesh.settings.detection import Rule, tier_level
+from spotmesh.settings.detection import Rule
 from spotmesh.station import Station
 from spotmesh.store.views import Choice, spread_revisions
 from spotmesh.triage.tracking import WINDOW, track_alarms
@@ -111,12 +111,9 @@ def _rules(station: Station, alarm: Alarm) -> list[Json]:
 
 
 def _tiers(station: Station, rule: Rule, values: list[float]) -> list[Json]:
-    channel, tiers = station.settings.channel(rule.channel), []
-    for limit, sign, side in ((channel.limit, 1, "above"), (channel.minimum, -1, "below")):
-        if limit is None:
-            continue
-        for needs, share in rule.tiers:
-            level = tier_level(limit, share, sign)
+    tiers = []
+    for sign, side in ((1, "above"), (-1, "below")):
+        for needs, level in station.settings.tiers(rule, sign):
             sensors = sum(sign * value > sign * level for value in values)
             tiers.append({"needs": needs, "side": side, "level": level, "sensors": sensors})
     return tiers
