@@ -3,6 +3,7 @@
 import getpass
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 
@@ -25,11 +26,12 @@ class Process:
         self._command, self.child = [str(part) for part in command], None
 
     def start(self):
-        self.child = subprocess.Popen(self._command, stdout=subprocess.PIPE)
+        self.child = subprocess.Popen(self._command, stdout=subprocess.PIPE, stderr=self._log)
 
     def first_line(self):
         if not (line := self.child.stdout.readline().decode()):
-            raise RuntimeError(f"{' '.join(self._command)} did not start")
+            self._log.seek(0)
+            raise RuntimeError(f"{' '.join(self._command)} did not start:\n{self._log.read().decode()}")
         return line
 
     def work(self):
@@ -49,11 +51,13 @@ class Process:
             self.child.kill()
 
     def __enter__(self):
+        self._log = tempfile.TemporaryFile()
         self.start()
         return self
 
     def __exit__(self, *_):
         self.kill()
+        self._log.close()
 
 
 def station_process(folder, mqtt_port):

@@ -79,6 +79,7 @@ def large_store(full):
             url = station.first_line().split()[-1]
             httpx.get(f"{url}/healthz", trust_env=False, timeout=60).raise_for_status()
             figure("start after a crash, until /healthz passes", time.perf_counter() - began, "s", "under 10")
+            figure("  CPU time", station.work(), "s")
             figure(
                 "  resident memory then", psutil.Process(station.child.pid).memory_info().rss / 2**20, "MB"
             )

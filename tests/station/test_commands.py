@@ -220,3 +220,10 @@ def test_every_example_in_a_new_config_is_valid(tmp_path):
     folder = Folder(tmp_path)
     folder.config.write_text(re.sub(r"(?m)^# (?=\[|(?!host)\w+ = )", "", folder.config.read_text()))
     assert folder.settings().devices[0].preset == "tasmota"
+
+
+def test_init_keeps_the_users_own_table_of_sites(tmp_path):
+    (sites := tmp_path / "sites.csv").write_text(text := "site,x,y,owner\na,1,2,kim\n")
+    spotmesh("init", tmp_path, "--sites", sites)
+    assert (tmp_path / "sites.csv.original").read_text() == text
+    assert Folder(tmp_path).network().xy.tolist() == [[1, 2]]

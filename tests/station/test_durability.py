@@ -239,3 +239,16 @@ def test_nothing_is_acknowledged_into_a_database_that_has_been_deleted(bench):
     rig.folder.database.unlink()
     with pytest.raises(NotStored, match="removed"):
         rig.push(rig.row("a", 1))
+
+
+def test_an_outage_in_the_middle_of_an_event_gives_no_all_clear_and_no_second_page(bench):
+    rig = bench(PAGED + 'kinds = ["rule"]\nremind_every = "never"\n')
+    for minute in range(5):
+        rig.wait(60)
+        rig.push(rig.row("a", 150 + minute))
+    assert rig.pages() == [("opened", "rule")]
+    rig.now += 3600
+    rig.crash()
+    rig.wait(5)
+    rig.push(*(rig.row("a", 150 + minute % 7, time=rig.now - 60 * minute) for minute in range(60)))
+    assert (rig.pages(), [case.state for case in rig.alarms()]) == ([], ["open"])

@@ -102,11 +102,13 @@ class AlarmBook:
             if (told := self._tell(case, now)) is not case:
                 self._keep(told)
 
-    def note_sent(self, now: float) -> None:
-        for notice in self.outbox.settle():
-            if notice.route != FEED:
-                self.audit(now, notice.case.alarm.id, STATION, "notified", f"{notice.route}: {notice.event}")
-                self.outbox.counts["sent"] += 1
+    def note_sent(self, now: float) -> bool:
+        """Record the couriers' deliveries. Whether any went to people."""
+        pages = [notice for notice in self.outbox.settle() if notice.route != FEED]
+        for notice in pages:
+            self.audit(now, notice.case.alarm.id, STATION, "notified", f"{notice.route}: {notice.event}")
+            self.outbox.counts["sent"] += 1
+        return bool(pages)
 
     def acknowledge(self, alarm_id: str, who: str, note: str, now: float) -> None:
         case = self.find(alarm_id)

@@ -21,8 +21,9 @@ class Carrier(Protocol):
 
 
 class Courier:
-    def __init__(self, outbox: Outbox, route: str, carrier: Carrier) -> None:
-        self._outbox, self._route, self._carrier = outbox, route, carrier
+    def __init__(self, outbox: Outbox, route: str, carrier: Carrier, knock: threading.Event) -> None:
+        """`knock` asks the station to record a delivery at once: until it has, a crash would repeat it."""
+        self._outbox, self._route, self._carrier, self._knock = outbox, route, carrier, knock
         self.failures = 0
         """Since the last success."""
 
@@ -39,6 +40,7 @@ class Courier:
             log.error("Sending through %s raised %s", self._route, type(error).__name__)
             sent = []
         self._outbox.report_sent(sent)
+        self._knock.set()
         self.failures = 0 if sent else self.failures + 1
         return (
             self._carrier.rest()

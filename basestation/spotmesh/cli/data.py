@@ -36,6 +36,8 @@ def import_(
     recording = read_readings(recordings, hints, channel, network.sites)
     for note in recording.notes:
         warn(note)
+    if recording.readings.position is not None and recording.network.geographic != network.geographic:
+        warn("positions are left out: the station's sites and these rows mix lat,lon with x,y")
     with progress_bar("Storing") as progress:
         receipt = import_history(station, on_the_map(recording, network), progress, learn=learn)
     receipt.rejected += recording.rejected

@@ -30,11 +30,8 @@ def init(
 
         network = read_network(sites, edges, Hints.from_options(decimal=decimal, columns=columns))
     made = create_station(folder, network)
-    listed = (
-        count_of(len(network.sites), "site")
-        if network
-        else "no sites yet: each is added when it first reports"
-    )
+    count = len((network or made.network()).sites)
+    listed = count_of(count, "site") if count else "no sites yet: each is added when it first reports"
     print(f"Made a station in {folder}, with {listed}.")
     print(f"Say what to watch and whom to tell in {made.config}, then start it:\n\n    spotmesh run {folder}")
 

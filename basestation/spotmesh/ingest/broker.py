@@ -57,7 +57,7 @@ class _Broker(Broker):
 
     async def retain_message(
         self, source_session: Session | None, topic_name: str | None, *more: Any
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         if len(self.retained_messages) < MOST_RETAINED or topic_name in self.retained_messages:
             await super().retain_message(source_session, topic_name, *more)
 
@@ -134,7 +134,7 @@ class EmbeddedBroker:
         expected = self._passwords.get(connect.username or "")
         if expected is None or not hmac.compare_digest(expected.encode(), (connect.password or "").encode()):
             return False
-        held = self._broker.sessions.get(connect.client_id)
+        held = self._broker.sessions.get(connect.client_id or "")
         if held and held[0].username != connect.username:
             return False
         return not connect.will_flag or allowed(connect.username, connect.will_topic or "", publishing=True)
@@ -147,12 +147,12 @@ class EmbeddedBroker:
         with suppress(*_BROKEN):
             while packet != _DISCONNECT:
                 inner.feed_data(packet)
-                await self._broker.room(connect.client_id, MOST_QUEUED)
+                await self._broker.room(connect.client_id or "", MOST_QUEUED)
                 async with asyncio.timeout(1.5 * connect.keep_alive or LONGEST_QUIET):
                     packet = await _read_packet(reader, LARGEST_PACKET)
         # amqtt drops what a client published just before it left.
         await asyncio.sleep(0.01)
-        await self._broker.room(connect.client_id, 0)
+        await self._broker.room(connect.client_id or "", 0)
         inner.feed_data(packet if packet == _DISCONNECT else b"")
         inner.feed_eof()
 

@@ -133,8 +133,9 @@ class Core:
         """Do what is due. Returns (link, bundle) to send to gateways."""
         with self.lock:
             now = self.clock.advance()
+            if self.alarms.note_sent(now):
+                self._commit(now, retry=False)
             arrived = self._take_in(now) if self.inbox else 0
-            self.alarms.note_sent(now)
             replies = self._review(now) if flush or abs(now - self._reviewed) >= REVIEW_EVERY else []
             routine = abs(now - self._committed) >= self.settings.storage.commit_every
             if (

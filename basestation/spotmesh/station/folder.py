@@ -215,5 +215,7 @@ def _write_network(path: Path, network: "Network") -> None:
         lengths = {} if network.lengths is None else {"length": network.lengths.tolist()}
         tables["edges.csv"] = {name: list(column) for name, column in (ends | lengths).items()}
     for name, table in tables.items():
+        if (path / name).exists():  # the user's own table may have more columns than we keep
+            (path / name).replace(path / f"{name}.original")
         with open_private(path / name) as file:
             write_csv(file, list(table), zip(*table.values(), strict=True))

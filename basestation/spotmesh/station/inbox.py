@@ -44,6 +44,10 @@ class Inbox:
     def __bool__(self) -> bool:
         return bool(self.frames or self.messages or self.parcels)
 
+    @property
+    def crowded(self) -> bool:
+        return bool(self.parcels) or max(len(self.frames), len(self.messages)) >= MESSAGES_A_TICK
+
     def add_frames(self, link: str, bundle: bytes, now: float) -> None:
         if len(bundle) > LARGEST_BUNDLE:
             self._rejects.add(link, "too large", bundle)

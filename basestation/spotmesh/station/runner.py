@@ -17,7 +17,7 @@ from spotmesh.alarms.routes import FEED
 from spotmesh.ingest.intake import Source
 from spotmesh.ingest.mqtt import MqttLink
 from spotmesh.ingest.serial_link import SerialLink
-from spotmesh.station.inbox import MESSAGES_A_TICK, READINGS_A_TICK
+from spotmesh.station.inbox import READINGS_A_TICK
 from spotmesh.station.operated import Station
 from spotmesh.station.problems import LITTLE_ROOM, Trouble
 from spotmesh.station.rehearsal import rehearse
@@ -119,12 +119,12 @@ class Runner:
             self.link.send(topic, payload, retain=retain)
 
     def _start_couriers(self) -> None:
-        book = self.station.alarms
+        book, knock = self.station.alarms, self.station.inbox.knock
         for name, route in book.routes.items():
             from spotmesh.alarms.paging import Pager
 
-            self._couriers[name] = Courier(book.outbox, name, Pager(name, route, self.sender))
-        for name, courier in (self._couriers | {FEED: Courier(book.outbox, FEED, self._feed)}).items():
+            self._couriers[name] = Courier(book.outbox, name, Pager(name, route, self.sender), knock)
+        for name, courier in (self._couriers | {FEED: Courier(book.outbox, FEED, self._feed, knock)}).items():
             self._started.callback(self._spawn(name, courier.run).join, 2)
 
     def _start_sources(self) -> None:
@@ -167,11 +167,8 @@ class Runner:
             except Exception:  # one bad tick must not end the watch; if all are bad, it shows as a stall
                 log.exception("A tick failed")
                 stopping.wait(1)
-            if (
-                len(station.inbox.frames) + len(station.inbox.messages) < MESSAGES_A_TICK
-                and not station.inbox.parcels
-            ):
-                station.inbox.knock.wait(TICK_SECONDS)
+            # Even when it is behind it pauses, or those who wait for the lock might never get it.
+            station.inbox.knock.wait(0.001 if station.inbox.crowded else TICK_SECONDS)
 
     def _send(self, link: str, bundle: bytes) -> None:
         if link in self._serial:
