@@ -19,7 +19,7 @@ from spotmesh.records import Alarm, Evidence
 from spotmesh.triage.priority import order_alarms
 from spotmesh.triage.tracking import track_alarms
 from spotmesh_hil.survey import Expedition
-from spotmesh_hil.survey_fields import SIDE, lawnmower
+from spotmesh_hil.survey_fields import NOISE, RISE, SIDE, Field, lawnmower
 
 NET3 = SHARED / "data" / "placement" / "net3_impact_minutes.csv"
 OPTIMA = {1: 1089.07, 3: 558.46, 5: 415.11, 10: 212.42, 20: 48.19}
@@ -176,34 +176,39 @@ def console(full: bool) -> None:
 
 def tasking(full: bool) -> None:
     """Simulated: the samples at which the mean F-measure over the fields reaches 0.8."""
-    counts, curves, metres = np.arange(1, 62), [], []
-    with tempfile.TemporaryDirectory() as folder:
-        for seed in range(FIELDS):
-            with Expedition(Path(folder, str(seed)), seed, np.full(2, SIDE / 2)) as trip:
-                samples, scores = zip(*trip.adaptive(counts[-1]), strict=True)
-                curves.append(np.r_[0, scores][np.searchsorted(samples, counts, "right")])
-                metres.append(trip.rover.travelled / trip.rover.samples)
-        mown = _mown(Path(folder))
+    for noise, most, fewest_lanes in ((NOISE, 61, 8), (1.5 * NOISE, 91, 9))[: 1 + full]:
+        figure(f"{FIELDS} fields, the hotspot {RISE / noise:.1f} standard deviations high", "")
+        with tempfile.TemporaryDirectory() as folder:
+            tasked, mown = _tasked(Path(folder), noise, most), _mown(Path(folder), noise, fewest_lanes)
+        figure("lawnmower: samples for 0.8, between its two nearest grids", mown)
+        figure("tasking's share of them", tasked / mown, goal="0.5")
+
+
+def _tasked(folder: Path, noise: float, most: int) -> float:
+    counts, curves, metres = np.arange(1, most + 1), [], []
+    for seed in range(FIELDS):
+        with Expedition(folder / str(seed), Field(seed, noise), np.full(2, SIDE / 2)) as trip:
+            samples, scores = zip(*trip.adaptive(most), strict=True)
+            curves.append(np.r_[0, scores][np.searchsorted(samples, counts, "right")])
+            metres.append(trip.rover.travelled / trip.rover.samples)
     mean = np.mean(curves, axis=0)
-    for count in (22, 31, 40, 61):
+    for count in (22, 40, most):
         figure(f"tasking, {count} samples: mean F", mean[count - 1])
-    needed = counts[mean >= 0.8].min() if mean.max() >= 0.8 else np.inf
+    needed = float(counts[mean >= 0.8].min()) if mean.max() >= 0.8 else np.inf
     figure(f"tasking: samples for 0.8 (a way of {needed * np.mean(metres) / 1000:.1f} km)", needed)
-    figure("lawnmower: samples for 0.8, between its two nearest grids", mown)
-    figure("tasking's share of them", needed / mown, goal="0.5")
+    return needed
 
 
-def _mown(folder: Path) -> float:
+def _mown(folder: Path, noise: float, fewest_lanes: int) -> float:
     before = (0.0, 0.0)
-    for lanes in range(8, 21):
+    for lanes in range(fewest_lanes, 21):
         results = []
         for seed in range(FIELDS):
-            with Expedition(folder / f"{lanes}-{seed}", seed, lawnmower(lanes)[0]) as trip:
+            with Expedition(folder / f"{lanes}-{seed}", Field(seed, noise), lawnmower(lanes)[0]) as trip:
                 results.append((trip.mow(lanes), trip.rover.samples))
         score, samples = np.mean(results, axis=0)
         figure(
-            f"lawnmower, {samples:.0f} samples on {(lanes - 1 / lanes) * SIDE / 1000:.1f} km: mean F",
-            score,
+            f"lawnmower, {samples:.0f} samples on {(lanes - 1 / lanes) * SIDE / 1000:.1f} km: mean F", score
         )
         if score >= 0.8:
             return float(np.interp(0.8, (before[0], score), (before[1], samples)))

@@ -50,9 +50,9 @@ class Rover:
 class Expedition:
     """One field, a station, a gateway, four relays and a rover, on a radio that loses 1 packet in 10."""
 
-    def __init__(self, folder: Path, seed: int, start: Floats, began: float = START) -> None:
-        self.field, self.rover = Field(seed), Rover(start)
-        self.simulation = Simulation(self._deliver, loss=0.1, seed=seed, start=began, reach=0.45 * SIDE)
+    def __init__(self, folder: Path, field: Field, start: Floats, began: float = START) -> None:
+        self.field, self.rover = field, Rover(start)
+        self.simulation = Simulation(self._deliver, loss=0.1, seed=field.seed, start=began, reach=0.45 * SIDE)
         self.station = Station(create_station(folder, config="").path, self.simulation.time, durable=False)
         self.simulation.add(
             self._enroll("gateway") | {"gateway": "serial"}, (SIDE / 2, SIDE / 2), lambda *_: []

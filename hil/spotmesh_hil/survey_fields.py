@@ -15,7 +15,8 @@ EDGE = 8.0
 class Field:
     """A square of `SIDE` metres. The hotspot covers 4 to 12% of it."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, noise: float = NOISE) -> None:
+        self.seed, self.noise = seed, noise
         self.shape, self._rng = SHAPES[seed % len(SHAPES)], np.random.default_rng(seed)
         area, turn = self._rng.uniform(0.04, 0.12) * SIDE**2, np.exp(2j * np.pi * self._rng.random())
         along = np.linspace(-1, 1, 80)
@@ -42,7 +43,7 @@ class Field:
 
     def measure(self, xy: Floats) -> Floats:
         inside = 0.5 + 0.5 * np.tanh(self.depth(xy) / EDGE / 2)
-        return BACKGROUND + RISE * inside + self._rng.normal(0, NOISE, len(xy))
+        return BACKGROUND + RISE * inside + self._rng.normal(0, self.noise, len(xy))
 
 
 def lawnmower(lanes: int) -> Floats:

@@ -21,6 +21,7 @@ def random_case(seed):
     impacts = np.where(
         rng.random(shape) < rng.uniform(0.2, 0.9), rng.uniform(0, 12, shape).round(seed % 3), np.nan
     )
+    impacts[0, 0] = 7
     weight = [np.ones(shape[0]), rng.integers(1, 4, shape[0]) * 2.0, rng.uniform(0.1, 1, shape[0])][
         seed // 3 % 3
     ]

@@ -64,11 +64,15 @@ def test_the_budget_pays_for_relays_too(seed):
     assert plan.bound <= best <= plan.objective + 1e-6 <= 1.15 * best
 
 
-def test_a_hopeless_range_and_a_stations_folder_are_refused(tmp_path):
+def test_a_hopeless_range_and_overwriting_a_users_file_are_refused(tmp_path):
     problem = from_distances(pd.DataFrame({"site": ["a", "b"], "x": [0, 1e6], "y": 0}))
     with pytest.raises(spotmesh.InputError, match="over the limit"):
         spotmesh.place(problem, 2, radio_range=10)
     assert "more gateways" in spotmesh.place(problem, 2, radio_range=5000).notes[0]
-    (tmp_path / "spotmesh.toml").touch()
-    with pytest.raises(spotmesh.InputError, match="station's folder"):
+    spotmesh.place(problem, 2, radio_range=5000).write(tmp_path)
+    files = spotmesh.place(problem, 2).write(tmp_path)
+    assert set(tmp_path.iterdir()) == set(files)
+    files[0].write_text("site,x,y\na,0,0\n")
+    with pytest.raises(spotmesh.InputError, match="would be lost"):
         spotmesh.place(problem, 2).write(tmp_path)
+    assert files[0].read_text() == "site,x,y\na,0,0\n"

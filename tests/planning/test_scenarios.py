@@ -9,6 +9,7 @@ import pytest
 import spotmesh
 from spotmesh.planning.placement import from_epanet, from_plume
 from spotmesh.planning.placement.plume import dilution
+from spotmesh.settings import load_settings
 
 # Water runs from a reservoir down 600 m pipes at 1 m/s, so takes 10 minutes from one junction to the next.
 MAIN = """[JUNCTIONS]
@@ -103,6 +104,10 @@ def test_from_an_epanet_file_to_a_station(cli, tmp_path):
     network = spotmesh.read_network(tmp_path / "station" / "sites.csv", tmp_path / "station" / "edges.csv")
     assert [*network.sites] == answer["sensors"] + [relay["site"] for relay in answer["mesh"]["relays"]]
     assert {network.sites[site] for site in network.edges.ravel()} == set(answer["sensors"])
+    with (config := tmp_path / "station" / "spotmesh.toml").open("a") as file:
+        file.write((tmp_path / "plan" / "relays.toml").read_text())
+    settings = load_settings(config)
+    assert [site for site in network.sites if settings.node(site).sensors != ()] == answer["sensors"]
 
 
 @pytest.mark.parametrize("distance", [50.0, 2000.0])

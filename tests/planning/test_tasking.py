@@ -12,11 +12,11 @@ import spotmesh
 from spotmesh.network import Network
 from spotmesh.planning.tasking import places_for_alarm
 from spotmesh.planning.tasking.ratings import NOISE, Ground, Ratings
-from spotmesh.planning.tasking.route import choose_route
+from spotmesh.planning.tasking.route import APART, choose_route
 from spotmesh.records import Alarm, Evidence
 from spotmesh.station import Station
 from spotmesh_hil.survey import CHANNEL, ROVER, Expedition
-from spotmesh_hil.survey_fields import SIDE, lawnmower
+from spotmesh_hil.survey_fields import SIDE, Field, lawnmower
 
 GRID = lawnmower(10)
 INSIDE = np.hypot(*(GRID - (400, 600)).T) < 180
@@ -53,9 +53,14 @@ def test_each_choice_is_the_one_that_refitting_would_make(seed):
         ).sum(0) @ doubt
 
     chosen = []
-    for _ in range(4):
-        chosen.append(max(set(range(15)) - set(chosen), key=lambda row: explained([*chosen, row])))
-    assert sorted(choose_route(ratings, ground, options, 4, None, np.inf)) == sorted(chosen)
+    for _ in range(3):
+        free = [
+            row
+            for row in range(15)
+            if (np.hypot(*(options[chosen] - options[row]).T) >= APART * ratings.reach).all()
+        ]
+        chosen.append(max(free, key=lambda row: explained([*chosen, row])))
+    assert sorted(choose_route(ratings, ground, options, 3, None, np.inf)) == sorted(chosen)
 
 
 @pytest.mark.parametrize(("direction", "sign"), [("high", 1), ("low", -1)])
@@ -65,6 +70,7 @@ def test_places_lie_spread_along_the_hotspots_edge(direction, sign):
     assert ((survey.membership > 0.5) == INSIDE).all()
     assert np.hypot(*(points(survey.places) - (400, 600)).T) == pytest.approx(np.full(6, 180), abs=60)
     assert min(np.hypot(*(a - b)) for a, b in combinations(points(survey.places), 2)) > 60
+    assert len({place.reason for place in survey.places}) == 6
     assert survey.rating_at([(400, 600), (900, 100)]).round().tolist() == [1, 0]
 
 
@@ -140,17 +146,17 @@ def test_the_command_picks_among_named_places(cli, tmp_path):
 def test_a_closed_loop_through_firmware_and_station_beats_a_lawnmower_of_twice_the_samples(tmp_path):
     tasked, mown = [], []
     for seed in range(6):
-        with Expedition(tmp_path / f"tasked{seed}", seed, np.full(2, SIDE / 2)) as trip:
+        with Expedition(tmp_path / f"tasked{seed}", Field(seed), np.full(2, SIDE / 2)) as trip:
             samples, score = list(trip.adaptive(40))[-1]
             assert trip.station.counts["stored"] == samples <= 42
             tasked.append(score)
-        with Expedition(tmp_path / f"mown{seed}", seed, lawnmower(9)[0]) as trip:
+        with Expedition(tmp_path / f"mown{seed}", Field(seed), lawnmower(9)[0]) as trip:
             mown.append(trip.mow(9))
     assert np.median(tasked) > max(0.8, np.median(mown))
 
 
 def test_the_command_sends_waypoints_that_the_firmware_accepts(cli, tmp_path):
-    with Expedition(tmp_path, 0, np.full(2, SIDE / 2), began=time.time() - 3600) as trip:
+    with Expedition(tmp_path, Field(0), np.full(2, SIDE / 2), began=time.time() - 3600) as trip:
         list(trip.adaptive(20))
         here = trip.rover.position()
     options = ("--channel", CHANNEL, "--node", ROVER, "--travel", "800m", "--send", "--json")

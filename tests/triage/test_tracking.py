@@ -79,6 +79,13 @@ def test_a_plume_that_lengthens_from_its_source_is_expanding():
     assert (found.type, found.compass, found.source) == ("expanding", "east", None)
 
 
+def test_three_sightings_of_growth_are_enough():
+    assert (
+        spotmesh.track([(0, span(1, 1)), (1200, span(1, 2)), (3600, span(1, 3))], line())[0].type
+        == "expanding"
+    )
+
+
 def test_a_missed_step_keeps_the_identity_and_a_later_event_gets_its_own():
     times = [0, 60, 120, 240, 300, 86400, 86460]
     assert [len(found.path) for found in spotmesh.track([(time, span(3, 6)) for time in times], line())] == [

@@ -180,3 +180,5 @@ def _show(plan: "Plan", out: Path | None, report: Path | None, as_json: bool) ->
         print(plan.mesh.summary)
     if files:
         print(f"Next: spotmesh init STATION --sites {files[0]} --edges {files[1]}")
+    if files and plan.mesh and len(plan.mesh.network.sites) > len(plan.sites):
+        print(f"Then add {files[3]} to its spotmesh.toml, so that the relays are flashed with no sensors.")

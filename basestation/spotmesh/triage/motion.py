@@ -48,9 +48,11 @@ def motion_of(
         return Motion("stationary")
     third = max(len(slices) // 3, 1)
     lost, gained = _turnover(slices[:third], slices[-third:])
-    (slope,), size_is_sure = _trend(times, np.log([[len(sites)] for sites in slices]))
-    resized = size_is_sure and abs(slope) * np.ptp(times) >= np.log(GROWTH)
-    resized &= abs(len(slices[-1]) - len(slices[0])) > 1
+    sizes = np.array([len(sites) for sites in slices])
+    (slope,), size_is_sure = _trend(times, np.log(sizes)[:, None])
+    # A young hotspot has too few sightings for the test, but one that has only ever grown is no flicker.
+    steady = np.abs(np.diff(sizes)).sum() == (change := abs(sizes[-1] - sizes[0]))
+    resized = (size_is_sure or steady) and change > 1 and abs(slope) * np.ptp(times) >= np.log(GROWTH)
     placed = np.isfinite(centres).all(axis=1)
     heading = speed = None
     moved = min(lost, gained) > 0.5

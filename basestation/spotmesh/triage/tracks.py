@@ -41,7 +41,7 @@ class Track:
 
     @property
     def compass(self) -> str | None:
-        return None if self.heading is None else _COMPASS[round(self.heading / 45) % 8]
+        return None if self.heading is None else compass_point(self.heading)
 
     @property
     def summary(self) -> str:
@@ -70,6 +70,10 @@ class Track:
             "downstream": [vars(site) for site in self.downstream],
             "path": [{"time": iso(at.time), "size": len(at.sites), "centre": at.centre} for at in self.path],
         }
+
+
+def compass_point(degrees: float) -> str:
+    return _COMPASS[round(degrees / 45) % 8]
 
 
 def table_of(tracks: Iterable[Track]) -> tuple[list[str], list[list[object]]]:

@@ -39,9 +39,8 @@ def _curve(plan: Plan) -> go.Figure:
 
 
 def _map(plan: Plan) -> go.Figure:
-    network, rows = plan.problem.network, plan.table()[1]
-    sites: dict[str, list[int]] = {}
-    for name, site, kind, _ in rows:
-        role = f"{'Installed' if name in plan.installed else 'New'} {kind}".strip()
-        sites.setdefault(role, []).append(network.index[str(site)])
+    network, sites = plan.problem.network, dict[str, list[int]]()
+    for sensor in plan.chosen:
+        role = f"{'Installed' if sensor.installed else 'New'} {sensor.type or 'sensors'}"
+        sites.setdefault(role, []).append(network.index[sensor.site])
     return site_map(network, groups=[Group(role, members, outline=False) for role, members in sites.items()])

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import plotly.graph_objects as go
 
-from spotmesh.planning.tasking.survey import Survey
+from spotmesh.planning.tasking.places import Survey
 from spotmesh.reports import sitemap
 from spotmesh.reports.page import Section, write_page
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from spotmesh.planning.tasking.ratings import NOISE, Floats, Ground, Ratings, distances
 
+APART = 0.4
+"""Places keep this share of the ratings' reach from one another, unless there is no other choice."""
 DETOUR = 0.2
 """Under a travel limit, a detour of one place's share of it must be worth this much more than no detour."""
 
@@ -25,6 +27,7 @@ def choose_route(
         detours = _detours(places, places[route], start)
         detour, left = detours.min(axis=1), travel - legs(places[route], start).sum()
         worth = np.square(shared) @ doubt / variance / (1 + DETOUR * detour * count / travel)
+        worth[(distances(places, places[route]) < APART * ratings.reach).any(axis=1)] *= 1e-6
         worth[detour > left], worth[route] = -1, -1
         if worth[best := int(worth.argmax())] < 0:
             break

@@ -25,7 +25,7 @@ def table_samples(source: Source, edges: Source | None, hints: Hints) -> tuple[N
     ):
         samples = network_of(table, edges, hints)
     else:
-        samples = Network(tuple(str(row + 1) for row in range(len(table))), points, geographic)
+        samples = Network(tuple(f"sample {row + 1}" for row in range(len(table))), points, geographic)
     if not table.has("membership"):
         return samples, {"values": table.numbers("value", missing=True)}
     ratings = table.numbers("membership", missing=True)

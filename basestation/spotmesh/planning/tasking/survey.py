@@ -1,92 +1,18 @@
 """`spotmesh.task`: from samples, or from an alarm, to the next places."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spotmesh.errors import InputError
 from spotmesh.network import Network
 from spotmesh.planning.tasking.membership import rate
+from spotmesh.planning.tasking.places import Place, Survey, place_at
 from spotmesh.planning.tasking.ratings import Floats, Ground, Ratings, box_around, ground_of
 from spotmesh.planning.tasking.route import choose_route, legs
 from spotmesh.records import Alarm
-from spotmesh.units import count_of
 
 MOST_PLACES = 100
 MOST_CANDIDATES = 2000
-
-
-@dataclass(frozen=True)
-class Place:
-    coordinates: tuple[float, float]
-    """As in `Network.coordinates`."""
-    geographic: bool
-    membership: float
-    """The rating expected there, from 0 to 1."""
-    leg: float
-    """Metres from the place before, or from the start."""
-    reason: str
-    site: str | None = None
-    """Its name, if it was picked from a list."""
-
-    def as_json(self) -> dict[str, Any]:
-        position = dict(zip(("lon", "lat") if self.geographic else ("x", "y"), self.coordinates, strict=True))
-        return position | {name: getattr(self, name) for name in ("membership", "leg", "reason", "site")}
-
-
-@dataclass(frozen=True, eq=False)
-class Survey:
-    places: list[Place]
-    """In the order to visit."""
-    samples: Network
-    membership: Floats
-    """The rating of each sample."""
-    area: Floats
-    """The lower and upper corner of the ground considered, on the plane of `samples.xy`."""
-    start: Floats | None
-    _ratings: Ratings = field(repr=False)
-
-    def rating_at(self, coordinates: ArrayLike) -> Floats:
-        """The membership expected at each point. The hotspot's outline is where this is one half."""
-        return self._ratings.at(self.samples.to_xy(np.asarray(coordinates, np.float64).reshape(-1, 2)))
-
-    @property
-    def travel(self) -> float:
-        return sum(place.leg for place in self.places)
-
-    @property
-    def summary(self) -> str:
-        inside, rated = int((self.membership >= 0.5).sum()), count_of(len(self.membership), "sample")
-        found = (
-            f"The likeliest hotspot holds {inside} of {rated}."
-            if inside
-            else f"No hotspot stands out in {rated}."
-        )
-        return f"{found} Next: {count_of(len(self.places), 'place')}, on a way of {self.travel:,.0f} m."
-
-    def table(self) -> tuple[list[str], list[list[object]]]:
-        """Column names and a row per place, for people."""
-        axes, order = (["Lat", "Lon"], -1) if self.samples.geographic else (["x", "y"], 1)
-        return ["Place", *axes, "Leg", "Membership", "Why"], [
-            [
-                place.site or number,
-                *place.coordinates[::order],
-                f"{place.leg:,.0f} m",
-                place.membership,
-                place.reason,
-            ]
-            for number, place in enumerate(self.places, 1)
-        ]
-
-    def as_json(self) -> dict[str, Any]:
-        ratings = dict(zip(self.samples.sites, self.membership.round(3).tolist(), strict=True))
-        return {
-            "places": [place.as_json() for place in self.places],
-            "travel": self.travel,
-            "membership": ratings,
-        }
 
 
 def task(
@@ -110,40 +36,21 @@ def task(
     """
     if not 0 <= count <= MOST_PLACES or not (travel is None or travel > 0):
         raise InputError(f"ask for up to {MOST_PLACES} places, and a travel limit above zero")
-    given = np.asarray(membership if values is None else values, np.float64)
-    if given.shape != (len(samples.sites),) or (values is None) == (membership is None):
-        raise InputError("give a value, or else a membership rating, for each sample")
-    if not (usable := np.isfinite(given) & np.isfinite(samples.xy).all(axis=1)).any():
-        raise InputError("no sample has both a position and a value")
-    rating = np.where(usable, given, 0) if values is None else _rate(samples, given, usable, direction, seed)
+    rating, usable = _rated(samples, values, membership, direction, seed)
     xy, members = samples.xy[usable], rating[usable] >= 0.5
     box = box_around(xy, members | ~members.any()) if area is None else _box(samples, area)
     ground = ground_of(box, xy, members)
     ratings = Ratings(xy, rating[usable], ground)
     options, names = _options(samples, candidates, ground, box)
     if candidates is None and options is not ground.xy:
-        ground = Ground(
-            options, np.ones(len(options))
-        )  # along pipes and rivers, the land between is no concern
+        # Along pipes and rivers, the land between is no concern.
+        ground = Ground(options, np.ones(len(options)))
     origin = None if start is None else _on_plane(samples, start, 1, "the start")[0]
     route = choose_route(ratings, ground, options, count, origin, travel or np.inf)
-    stops = zip(
-        route, ratings.at(options[route]).tolist(), legs(options[route], origin).tolist(), strict=True
-    )
-    places = []
-    for row, rating_there, leg in stops:
-        east, north = samples.to_coordinates(options[[row]])[0].round(6 if samples.geographic else 2).tolist()
-        reason = _reason(rating_there) if members.any() else "no hotspot yet: the least known ground"
-        places.append(
-            Place(
-                (east, north),
-                samples.geographic,
-                round(rating_there, 2),
-                round(leg, 1),
-                reason,
-                names.get(row),
-            )
-        )
+    places = [
+        place_at(options[row], leg, names.get(row), samples, rating, ratings)
+        for row, leg in zip(route, legs(options[route], origin).tolist(), strict=True)
+    ]
     return Survey(places, samples, rating, box, None if start is None else np.ravel(start), ratings)
 
 
@@ -167,12 +74,21 @@ def alarm_ratings(alarm: Alarm, network: Network) -> Floats:
     return np.array([ratings.get(site, 0.0) for site in network.sites])
 
 
-def _rate(samples: Network, values: Floats, usable: NDArray[np.bool_], direction: str, seed: int) -> Floats:
-    rating, edges = np.zeros(len(values)), samples.edges
-    if edges is not None:
-        edges = (usable.cumsum() - 1)[edges[usable[edges].all(axis=1)]]
-    rating[usable] = rate(samples.xy[usable], values[usable], edges, direction, seed)
-    return rating
+def _rated(
+    samples: Network, values: ArrayLike | None, membership: ArrayLike | None, direction: str, seed: int
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Each sample's membership, and whether it has both a position and a value."""
+    given = np.asarray(membership if values is None else values, np.float64)
+    if given.shape != (len(samples.sites),) or (values is None) == (membership is None):
+        raise InputError("give a value, or else a membership rating, for each sample")
+    if not (usable := np.isfinite(given) & np.isfinite(samples.xy).all(axis=1)).any():
+        raise InputError("no sample has both a position and a value")
+    rating, edges = np.where(usable, given, 0), samples.edges
+    if values is not None:
+        if edges is not None:
+            edges = (usable.cumsum() - 1)[edges[usable[edges].all(axis=1)]]
+        rating[usable] = rate(samples.xy[usable], given[usable], edges, direction, seed)
+    return rating, usable
 
 
 def _on_plane(samples: Network, points: ArrayLike, count: int, name: str) -> Floats:
@@ -210,13 +126,3 @@ def _options(
         if len(xy := xy[((xy >= box[0]) & (xy <= box[1])).all(axis=1)]):
             return xy[:: 1 + len(xy) // 800], {}
     return ground.xy, {}
-
-
-def _reason(rating_there: float) -> str:
-    if rating_there > 0.75:
-        return "probably inside: it shows whether the hotspot is one piece"
-    return (
-        "on the hotspot's uncertain edge"
-        if rating_there > 0.25
-        else "probably outside: it shows whether it reaches further"
-    )
