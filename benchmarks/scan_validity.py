@@ -1,8 +1,10 @@
 """Whether the scan's statistics mean what they say, by simulation."""
 
+import importlib.util
 import json
 
 import numpy as np
+import pandas as pd
 
 import spotmesh
 from benchmarks.harness import SHARED, figure, main, python
@@ -23,6 +25,17 @@ def power(full):
     output = python(SHARED / "tools/score_scan.py", "power", *([] if full else ["--quick"])).output
     for name, value in json.loads(output.strip().splitlines()[-1]).items():
         figure(name.replace("_", " "), value)
+
+
+def shapes(full):
+    """The scorer's sensor trials for `multiscale` alone, over several layouts, since one is a noisy measure."""
+    spec = importlib.util.spec_from_file_location("score_scan", SHARED / "tools/score_scan.py")
+    spec.loader.exec_module(scorer := importlib.util.module_from_spec(spec))
+    scorer.METHODS = ("multiscale",)
+    rngs = (np.random.default_rng(seed) for seed in range(1, 9))
+    trials = pd.DataFrame(row for rng in rngs for row in scorer.sensor_trials(rng, 100 if full else 5))
+    for shape, rows in trials.groupby("case"):
+        figure(f"{shape}, {len(rows)} trials: power and F", f"{rows.power.mean():.3f} {rows.f.mean():.3f}")
 
 
 def level(full):
@@ -106,4 +119,4 @@ def posterior(full):
 
 
 if __name__ == "__main__":
-    main(power, level, autocorrelation, gumbel, coverage, posterior)
+    main(power, shapes, level, autocorrelation, gumbel, coverage, posterior)

@@ -171,3 +171,11 @@ def test_missing_values_are_left_out_with_a_note():
 def test_bad_tables_are_named(table, options, message):
     with pytest.raises(InputError, match=re.escape(message)):
         scan(table, **options)
+
+
+def test_numbered_times_keep_their_spacing_within_a_period():
+    table = daily(days=6)
+    table = table.assign(year=1980 + 5 * table.date.dt.day).drop(columns="date")
+    first = first_cluster(table, sites=SITES, start=1990, max_duration=3)
+    assert (first["start"], first["end"], first["observed"]) == ("2000", "2014", 60)
+    assert first["expected"] == pytest.approx(table.cases[table.year >= 1990].sum() / 4 * 3 / 5)

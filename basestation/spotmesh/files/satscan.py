@@ -214,18 +214,15 @@ class _Project:
         )
         return records.take(kept)
 
+    def _population(self, covariates: int) -> Records:
+        records = read_records(self.settings.path("PopulationFile"))
+        layout = f"location date population, and {count_of(covariates, 'covariate')} as in the case file"
+        records.expect(3 + covariates, 3 + covariates, layout)
+        return self._located(records)
+
     def _expected(self, events: _Events) -> Floats:
         """Indirect standardisation: each category of the covariates has its own overall rate."""
-        records, covariates = (
-            read_records(self.settings.path("PopulationFile")),
-            len(events.records.rows[0]) - self._fixed,
-        )
-        records.expect(
-            3 + covariates,
-            3 + covariates,
-            f"location date population, and {count_of(covariates, 'covariate')} as in the case file",
-        )
-        records = self._located(records)
+        records = self._population(len(events.records.rows[0]) - self._fixed)
         categories: dict[tuple[str, ...], int] = {}
         category = np.array(
             [categories.setdefault(tuple(words[3:]), len(categories)) for words in records.rows]

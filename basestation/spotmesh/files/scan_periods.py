@@ -58,18 +58,14 @@ def period_of(table: Table, step: str | None, start: str | None, end: str | None
         return _numbered(numbers, _NUMBERED.get((table.find(names[0]) or "").lower()), step, start, end)
     times = _times(table, names[0])
     first, last = (
-        default if given is None else _moment(str(given), table)
+        default if given is None else _moment(given, table)
         for given, default in ((start, times.min()), (end, times.max()))
     )
     usual = _usual_length(times)
-    after = _after(last, usual, whole_day=end is not None and ":" not in str(end))
+    after = _after(last, usual, whole_day=end is not None and ":" not in end)
     _check_order(first, after)
-    return Period(
-        times,
-        calendar_steps(
-            first, after, after - first if step == "all" else parse_duration(step) if step else usual
-        ),
-    )
+    length = after - first if step == "all" else parse_duration(step) if step else usual
+    return Period(times, calendar_steps(first, after, length))
 
 
 def _times(table: Table, column: str) -> Floats:
@@ -107,34 +103,23 @@ def _numbered(
     numbers: Floats, seconds: float | None, step: str | None, start: str | None, end: str | None
 ) -> Period:
     try:
-        first, after = (
+        first, last = (
             int(numbers.min() if start is None else start),
-            int(numbers.max() if end is None else end) + 1,
+            int(numbers.max() if end is None else end),
         )
     except ValueError:
         raise InputError(
             "the table's times are whole numbers, so the start and the end must be too"
         ) from None
-    _check_order(first, after)
-    length = (
-        max(1.0, float(np.gcd.reduce(np.diff(np.unique(numbers)).astype(np.int64))))
-        if start is None and end is None
-        else 1.0
-    )
-    if step is None:
-        after += int(length) - 1
-    else:
-        length = (
-            after - first
-            if step == "all"
-            else float(step)
-            if step.isdigit()
-            else parse_duration(step) / (seconds or np.nan)
-        )
-    if not (length >= 1 and length == round(length)):
-        raise InputError(
-            f"the table's times are whole numbers, so the step must be a number of them, not {step!r}"
-        )
+    _check_order(first, last + 1)
+    length = float(max(1, np.gcd.reduce(np.diff(np.unique(numbers)).astype(np.int64))))
+    after = last + length
+    if step == "all":
+        length = after - first
+    elif step:
+        length = float(step) if step.isdigit() else parse_duration(step) / (seconds or np.nan)
+    if not (length >= 1 and length.is_integer()):
+        raise InputError(f"the table's times are whole numbers, so the step must be one too, not {step!r}")
     return Period(numbers, numbered_steps(first, after, length, seconds and seconds * length))
 
 

@@ -31,6 +31,7 @@ class Reading:
     step: str | None = None
     start: str | None = None
     end: str | None = None
+    """The last time that counts."""
 
 
 @dataclass

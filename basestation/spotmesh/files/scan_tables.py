@@ -24,13 +24,11 @@ def read_scan_table(table: Table, reading: Reading, model: str | None) -> ScanTa
     exposure = _exposure(table, sites, model) if is_counts else "expected" if table.has("expected") else None
     # With one row for each site, a date says only when that site was measured.
     is_long = len(set(table.text("site"))) < len(table) or (
-        is_counts and not (exposure and table.has(exposure))
+        is_counts and not table.has(exposure or "expected")
     )
-    period = (
-        period_of(table, reading.step, reading.start, reading.end)
-        if is_long or reading.step or reading.start or reading.end
-        else None
-    )
+    period = None
+    if is_long or reading.step or reading.start or reading.end:
+        period = period_of(table, reading.step, reading.start, reading.end)
     notes = table.notes + (sites.notes if reading.sites is not None else [])
     if period and not period.inside.all():
         if not period.inside.any():

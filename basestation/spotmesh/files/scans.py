@@ -51,6 +51,7 @@ def _scan_table(
 ) -> scanning.Result:
     if isinstance(how.get("covariates"), str):
         how["covariates"] = [how["covariates"]]
+    how |= {name: str(how[name]) for name in ("step", "start", "end") if how.get(name) is not None}
     for name in ("sites", "edges"):
         if not (how.get(name) is None or isinstance(how[name], pd.DataFrame | str | Path)):
             raise InputError(f"beside a table, {name} must be a table too, with the sites' ids")
