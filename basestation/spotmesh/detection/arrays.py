@@ -13,7 +13,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def helper(function: _Function) -> _Function:
     """A kernel that only kernels may call. With no entry from Python, it compiles in half the time."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(_Function, njit(nogil=True, error_model="numpy", **options)(function))
 
 

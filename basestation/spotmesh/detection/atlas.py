@@ -83,9 +83,9 @@ class Atlas:
         if not self.geographic:
             return places
         lon, lat = np.radians(places).T
-        return EARTH_RADIUS * np.column_stack(
-            [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-        )
+        unit = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+        points: Floats = EARTH_RADIUS * unit
+        return points
 
     def distances(self, site: int, others: list[int] | slice) -> Floats:
         apart: Floats = np.linalg.norm(

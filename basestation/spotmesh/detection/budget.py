@@ -104,7 +104,7 @@ def _keep_highest(row: Singles, scores: Floats) -> bool:
     """Returns whether there was any score."""
     found = False
     for view in range(len(scores)):
-        for test in range(COLUMNS):
+        for test in range(scores.shape[1]):
             if not np.isnan(scores[view, test]):
                 found = True
                 if not row[view, test] >= scores[view, test]:

@@ -10,7 +10,7 @@ from spotmesh.detection.admission import CLOSE, DONE, FAULTS, MOVE, ROW, SPIKE
 from spotmesh.detection.arrays import Records
 from spotmesh.detection.intake import LEAST_ALLOWANCE, Lookup, rows_of
 from spotmesh.detection.ledger import Context, Findings
-from spotmesh.detection.stages import ClosedStep, Signal, stages_for
+from spotmesh.detection.stages import ClosedStep, Signal, Stage, stages_for
 from spotmesh.detection.state import CLASSES, State
 from spotmesh.detection.status import Status, status_of
 from spotmesh.detection.streams import NEVER
@@ -31,6 +31,8 @@ class Detector:
 
     `step` is the sampling interval where it is known. It is used if the settings state no step.
     """
+
+    _stages: list[Stage]
 
     def __init__(
         self,
@@ -235,7 +237,7 @@ class Detector:
     def _derive(self, watcher: Watcher, end: float, values: Floats, count: Records) -> dict[str, Signal]:
         names, sites = self._state.channels.names, self._state.atlas.sites.names[: values.shape[2]]
         held = np.zeros(len(sites), np.bool_)
-        known = watcher.signals.series["held"].any(axis=0)
+        known = np.atleast_1d(watcher.signals.series["held"].any(axis=0))
         held[: len(known) - 1] = known[1:] | known[0]
         means, counts = (dict(zip(names, table, strict=False)) for table in (values[0], count))
         renewed = dict(

@@ -7,7 +7,7 @@ import numpy as np
 
 from spotmesh.detection.budget import Budget
 from spotmesh.detection.ledger import Context
-from spotmesh.detection.normal import SPANS
+from spotmesh.detection.series import SPANS
 from spotmesh.detection.signals import Signals
 from spotmesh.detection.words import amount, listed, moment, number, sites_phrase
 from spotmesh.records import Evidence
@@ -229,8 +229,11 @@ class Event:
 
 
 def _evidence(site: str, value: float, normal: float, score: float, membership: float) -> Evidence:
-    shown = (float(f"{number:.7g}") if np.isfinite(number) else None for number in (value, normal))
-    return Evidence(site, *shown, round(float(score), 2), round(float(membership), 2))  # type: ignore[arg-type]
+    return Evidence(site, _shown(value), _shown(normal), round(float(score), 2), round(float(membership), 2))
+
+
+def _shown(value: float) -> float | None:
+    return float(f"{value:.7g}") if np.isfinite(value) else None
 
 
 def _rarity(seen: int, watched: float) -> str:

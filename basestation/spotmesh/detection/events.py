@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from spotmesh.detection.event import CLEARLY, LASTING, NETWORK, OLD, Event, Key, Member, Scene, Trigger
-from spotmesh.detection.normal import SCALES, SPANS
 from spotmesh.detection.scores import FUSED
+from spotmesh.detection.series import SCALES, SPANS
 from spotmesh.detection.shifts import Shifts
 from spotmesh.detection.signals import Signals
 from spotmesh.scanning.compiled import Flags

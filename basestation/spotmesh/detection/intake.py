@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,9 +33,8 @@ class Intake:
     cells: Records = field(default_factory=lambda: np.zeros((OPEN_STEPS, 0, 0), CELL.dtype))
 
     @property
-    def clock(self) -> Records:
-        clock: Records = self.clocks[0]
-        return clock
+    def clock(self) -> Any:
+        return self.clocks[0]
 
     def configure(self, context: Context, step: float, present: int) -> None:
         """Read the settings and make room. The first `present` sites count even before they report."""

@@ -41,7 +41,8 @@ class Context:
         key = repr((time, *(facts[name] for name in ("kind", "channel", "cause", "sites"))))
         while (name := blake2s(key.encode(), digest_size=6).hexdigest()) in self.ledger.open:
             key += "+"
-        self._publish(Alarm(id=name, opened=time, **{"updated": time} | facts))
+        facts.setdefault("updated", time)
+        self._publish(Alarm(id=name, opened=time, **facts))
         return name
 
     def revise(self, name: str, time: float, **changes: Any) -> None:

@@ -58,7 +58,8 @@ def replay(
     `interval` is the nodes' stated sampling interval, which is the step if no other is given.
     """
     if not isinstance(readings, Readings):
-        readings, network = readings.readings, network_for(network or NO_NETWORK, readings.network)
+        network = network_for(network or NO_NETWORK, readings.network)
+        readings = readings.readings
     settings = overridden(settings or Watch(), step, false_alarms)
     detector = Detector(settings, network or NO_NETWORK, interval, keep_steps=bool(on_step))
     changes = []

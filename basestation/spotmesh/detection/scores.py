@@ -6,7 +6,7 @@ View 0 fuses all channels. View `track + 1` is one channel.
 import numpy as np
 
 from spotmesh.detection.arrays import Records, helper
-from spotmesh.detection.normal import SCALES, WARM_UP, from_scale
+from spotmesh.detection.series import SCALES, WARM_UP, from_scale
 from spotmesh.detection.zones import CLASSES
 from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
 

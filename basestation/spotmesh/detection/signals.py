@@ -8,8 +8,9 @@ import numpy as np
 from spotmesh.detection.arrays import Records, grown
 from spotmesh.detection.atlas import Names
 from spotmesh.detection.ledger import Context
-from spotmesh.detection.normal import GUARD, RING, SERIES, TRACK, from_scale, observe
+from spotmesh.detection.normal import observe
 from spotmesh.detection.scores import describe, fuse
+from spotmesh.detection.series import GUARD, RING, SERIES, TRACK, from_scale
 from spotmesh.detection.stages import Signal
 from spotmesh.records import Step
 from spotmesh.scanning.compiled import Flags, Floats, Integers

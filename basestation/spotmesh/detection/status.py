@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spotmesh.detection.budget import LEARNT
-from spotmesh.detection.normal import WARM_UP
+from spotmesh.detection.series import WARM_UP
 from spotmesh.detection.state import State
 from spotmesh.settings.detection import Watch
 from spotmesh.units import count_of, describe_duration

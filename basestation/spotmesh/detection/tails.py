@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spotmesh.detection.covariance import Singles
-from spotmesh.detection.normal import SCALES
 from spotmesh.detection.scores import HOTSPOT, REGIONAL, SPIKE
+from spotmesh.detection.series import SCALES
 from spotmesh.detection.zones import CLASSES
 from spotmesh.scanning.compiled import Flags, Floats
 

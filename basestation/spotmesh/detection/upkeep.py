@@ -6,8 +6,8 @@ from spotmesh.detection.event import ECHO, Scene
 from spotmesh.detection.health import Health
 from spotmesh.detection.intake import Intake
 from spotmesh.detection.ledger import Context
-from spotmesh.detection.normal import SERIES, WARM_UP
 from spotmesh.detection.rules import limits_of
+from spotmesh.detection.series import SERIES, WARM_UP
 from spotmesh.detection.state import State
 from spotmesh.detection.watcher import Watcher
 from spotmesh.network import Network

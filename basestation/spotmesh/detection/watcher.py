@@ -7,11 +7,12 @@ import numpy as np
 from spotmesh.detection.arrays import Records
 from spotmesh.detection.budget import Budget
 from spotmesh.detection.covariance import Covariance, Pattern, learn_scales, pattern_of
-from spotmesh.detection.events import Events, Scene, Trigger
+from spotmesh.detection.event import Scene, Trigger
+from spotmesh.detection.events import Events
 from spotmesh.detection.ledger import Context
-from spotmesh.detection.normal import SCALES, to_scale
 from spotmesh.detection.outline import redraw
 from spotmesh.detection.scores import FUSED, HOTSPOT, READING, REGIONAL, SPIKE, score_sites, set_triggers
+from spotmesh.detection.series import SCALES, to_scale
 from spotmesh.detection.signals import Signals
 from spotmesh.detection.stages import Signal
 from spotmesh.detection.zones import scan_scales
