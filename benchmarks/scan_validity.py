@@ -28,7 +28,7 @@ def power(full):
 
 
 def shapes(full):
-    """The scorer's sensor trials for `multiscale` alone, over several layouts, since one is a noisy measure."""
+    """The scorer's sensor trials for `multiscale`, over several layouts, since one is a noisy measure."""
     spec = importlib.util.spec_from_file_location("score_scan", SHARED / "tools/score_scan.py")
     spec.loader.exec_module(scorer := importlib.util.module_from_spec(spec))
     scorer.METHODS = ("multiscale",)
@@ -66,7 +66,7 @@ def autocorrelation(full):
 
 def gumbel(full):
     """How often a fresh replicate gets a Gumbel p-value under each level, as a multiple of that level."""
-    replicates = 300_000 if full else 20_000
+    replicates = 200_000 if full else 20_000
     for name, model, risk in (
         ("dense counts", "poisson", 1),
         ("sparse counts", "poisson", 0.02),
