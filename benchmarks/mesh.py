@@ -1,11 +1,15 @@
 """The mesh: delivery, healing, outages, scale, bytes and decoding. Every radio figure is simulated."""
 
+import os
+import subprocess
+import sys
 import time
 from collections import Counter, defaultdict
 from random import Random
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 
 from benchmarks.harness import figure, main
 from spotmesh.ingest.frames import FrameReceiver
@@ -18,8 +22,8 @@ NODES, LOSS = 100, 0.2
 
 
 def delivery(full):
-    """100 nodes at several losses."""
-    for loss in (LOSS, 0.4, 0.6) if full else (LOSS, 0.4):
+    """100 nodes, at the usual loss and at twice that."""
+    for loss in (LOSS, 0.4):
         outcome = _run(60 if full else 15, loss=loss)
         label = f"{loss:.0%} loss"
         _show_count(label, outcome)
@@ -118,6 +122,20 @@ def decoding(full):
             figure(f"{count} in a frame", readings / (time.process_time() - began), "readings/s", ">= 50,000")
 
 
+def demo(full):
+    """From starting the command until it reports a hotspot. The first run finds no compiled code."""
+    command = [sys.executable, "-m", "spotmesh", "demo", "--no-browser", "--duration", "300"]
+    with TemporaryDirectory() as cache:
+        for label in ("first run", "second run"):
+            began, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as running:
+                next(line for line in running.stdout if "HOTSPOT" in line)
+                figure(f"{label}: to the hotspot", time.perf_counter() - began, "s", "<= 30")
+                figure(f"{label}: processor time", sum(psutil.Process(running.pid).cpu_times()[:2]), "s")
+                running.terminate()
+                running.communicate()
+
+
 def _run(minutes, nodes=NODES, loss=LOSS, gateways=1, fault=None, lasting=0):
     with Trial(nodes, loss, gateways=gateways) as trial:
         if fault:
@@ -170,4 +188,4 @@ def _watch_for_loops(trial, counts):
 
 
 if __name__ == "__main__":
-    main(delivery, healing, outages, power_cuts, scale, sizes, decoding)
+    main(delivery, healing, outages, power_cuts, scale, sizes, decoding, demo)

@@ -86,7 +86,6 @@ def _introduce(show: "Demo", browser: bool, say: Callable[[str], None]) -> None:
     say(f"To acknowledge alarms, sign in once at {show.running.sign_in_url}")
     if browser:  # a browser in the terminal would hold up this thread until it quits
         Thread(target=webbrowser.open, args=[show.running.sign_in_url], daemon=True).start()
-    show.learn()
     say(f"The station has learnt what is normal from {HISTORY / 3600:g} hours of made-up calm air.")
     say(f"{NODES} nodes start the real firmware, on a radio that loses {LOSS:.0%}. Time runs {SPEED}x.")
 

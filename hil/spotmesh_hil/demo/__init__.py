@@ -1,7 +1,7 @@
 """`spotmesh demo`. Only the air and the radio are made up, and the station is told of neither."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from spotmesh.detection import replay
 from spotmesh.records import Alarm, Readings
+from spotmesh.station.folder import Folder
 from spotmesh.units import HOUR, MINUTE
 from spotmesh.web.server import Running, serve
 from spotmesh_hil.demo.air import Air
@@ -61,26 +63,20 @@ class Demo:
         """A station in a temporary folder, with its broker and console."""
         with TemporaryDirectory(prefix="spotmesh-demo-") as folder:
             found_station(Path(folder), _CONFIG, self._places, _CORNER)
+            made = Folder(folder)
+            history = self._calm_history(made.network().sites)
+            # This compiles detection where Ctrl-C can stop it, and before there is a console to hold up.
+            replay(history[: len(history) // 4], made.network(), made.settings())
             with serve(folder, port, 0, self._clock) as self.running:
                 station = self.running.station
+                self._history = station.import_readings(history).stored
+                station.learn(history.time[0], self._clock())
                 deploy(self.simulation, station, self._places, [(CHANNEL, 1)], self._measure)
-                for board in self.simulation.boards:
-                    board.battery_mv = self.simulation.random.randrange(3800, 4150)
                 login = replace(
                     station.folder.gateway_login(station.settings), port=self.running.mqtt_port or 0
                 )
                 with closing(BrokerUplink(login, self.simulation.boards[0].config["node"])) as self._uplink:
                     yield
-
-    def learn(self) -> None:
-        """Give the station some calm hours, as if it had been running. It cannot know normal otherwise."""
-        station, end = self.running.station, self.simulation.start - 1
-        times = np.arange(end - HISTORY, end, _SAMPLE_EVERY).repeat(NODES)
-        site = np.arange(len(times), dtype=np.int32) % NODES
-        values, flags = self.air.measure(site, times).round(1), np.zeros(len(site), np.uint8)
-        history = Readings(station.network.sites, [CHANNEL], site, 0 * site, times, times, values, flags)
-        self._history = station.import_readings(history).stored
-        station.learn(times[0], self._clock())
 
     def alarms(self) -> list[Alarm]:
         """Oldest first."""
@@ -103,9 +99,18 @@ class Demo:
             "simulated_seconds": round(self.simulation.time() - self.simulation.start),
         }
 
+    def _calm_history(self, sites: Sequence[str]) -> Readings:
+        """Some hours, as if the station had been running. It could not know what is normal otherwise."""
+        end = self.simulation.start - 1
+        times = np.arange(end - HISTORY, end, _SAMPLE_EVERY).repeat(NODES)
+        site = np.arange(len(times), dtype=np.int32) % NODES
+        values, flags = self.air.measure(site, times).round(1), np.zeros(len(site), np.uint8)
+        return Readings(sites, [CHANNEL], site, 0 * site, times, times, values, flags)
+
     def _measure(self, board: Board, at: float) -> list[float]:
         value = round(float(self.air.measure(board.config["node"] - 1, at)), 1)
         self.highest = max(self.highest, value)
+        board.battery_mv = board.battery_mv or self.simulation.random.randrange(3800, 4150)
         return [value]
 
     def _deliver(self, messages: Messages) -> Messages:
