@@ -4,7 +4,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from spotmesh.station import operated
+from spotmesh.station import operated, runner
 from spotmesh.web import guard, push
 from spotmesh_hil.broker import wait_until
 
@@ -171,3 +171,17 @@ def test_a_url_and_a_folder_are_polled_and_rows_are_stored_once(live, website, t
     wait_until(lambda: len(station.problems()) == 2, "both troubles")
     said = " ".join(problem.message for problem in station.problems())
     assert ("404" in said, "bad.csv, line 2" in said, "hunter2" in said) == (True, True, False)
+
+
+def test_damage_that_no_write_touches_is_found_and_pushes_are_refused(live, monkeypatch):
+    monkeypatch.setattr(runner, "LEAST_CHECK_GAP", 0.05)
+    monkeypatch.setattr(runner, "CHECKING_SHARE", 1)
+    running, client = live()
+    ((page,),) = running.station.archive.query("SELECT rootpage FROM sqlite_master WHERE name = 'blocks'")
+    with running.station.folder.database.open("r+b") as database:
+        database.seek((page - 1) * 4096)
+        database.write(b"\xff" * 4096)
+    wait_until(lambda: client.get("/healthz").json()["problems"] == ["storage"], "the check")
+    assert client.post("/api/readings", json=[reading(150)]).status_code == 503
+    assert {"rule", "fault"} == {case.alarm.kind for case in running.station.alarms.open()}
+    assert "limit of 100" in client.get("/api/alarms").text
