@@ -1,12 +1,13 @@
 """A station of 1,000 sites and three channels, run in virtual time until its store is large."""
 
 import json
+import os
 import sqlite3
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import httpx
@@ -18,20 +19,22 @@ from benchmarks.station_rig import station_process
 from spotmesh.ingest.intake import Source
 from spotmesh.network import Network
 from spotmesh.records import Readings
-from spotmesh.station import Station
 from spotmesh.station.folder import create_station
 from spotmesh.store import Archive
+from spotmesh.web.server import serve
 
 SITES, CHANNELS = tuple(f"n{number:04}" for number in range(1000)), ("pm25", "temperature", "humidity")
 SAMPLES_A_STEP, SAMPLE_SECONDS, LINKS = 5, 60, 3
+# The route takes no alarm of a calm network, and is there for the memory that Apprise needs.
+CONFIG = 'detection.step = "5min"\nnotify = [{url = "json://127.0.0.1:1", kinds = ["rule"]}]\n'
 
 
-def soak(path, total):
-    """Prints the resident megabytes after each step. It ends as a crash does, with no last checkpoint."""
+def soak(path, total, stack):
+    """A whole station, read as the console does. Prints its megabytes after each step, and then crashes."""
     size, random = 3000 * SAMPLES_A_STEP, np.random.default_rng(0)
     steps, step = -(-total // size), SAMPLES_A_STEP * SAMPLE_SECONDS
     now, memory = float(int(time.time()) // step * step - (steps + 1) * step), []
-    station = Station(path, lambda: now, durable=False)
+    station = stack.enter_context(serve(path, 0, 0, lambda: now)).station
     sample, site, channel = (
         column.ravel().astype(np.int32) for column in np.indices((SAMPLES_A_STEP, 1000, 3))
     )
@@ -54,20 +57,20 @@ def soak(path, total):
         moment, end = random.integers(LINKS, size=1000)[site], now + step
         for link in range(LINKS):
             now = end - SAMPLE_SECONDS + 10 * (link + random.random())
-            station.inbox.add_parcel(readings[moment == link], Source("soak"), Counter())
-            station.tick(flush=True)
+            station.inbox.add_parcel(readings[moment == link], Source("soak"), Counter()).result()
         now = end
-        for _ in range(5):
-            station.tick()
+        station.tick(flush=True)
+        station.archive.history(SITES[0], CHANNELS[0], now - step)
         memory.append(psutil.Process().memory_info().rss / 2**20)
-    print(json.dumps(memory))
+    print(json.dumps(memory), flush=True)
+    os._exit(0)
 
 
 def large_store(full):
-    total = 50_000_000 if full else 2_000_000
+    total = 50_000_000 if full else 4_000_000
     with tempfile.TemporaryDirectory() as name:
         grid = Network(SITES, np.array([[10 + n % 32 * 0.0014, 50 + n // 32 * 0.0009] for n in range(1000)]))
-        folder = create_station(Path(name) / "station", grid, 'detection.step = "5min"\n')
+        folder = create_station(Path(name) / "station", grid, CONFIG)
         memory = json.loads(python("-m", "benchmarks.station_size", folder.path, total).output)
         for quarter, part in enumerate(np.array_split(memory, 4), 1):
             figure(
@@ -126,4 +129,4 @@ def report_reads(folder, scratch):
 
 
 if __name__ == "__main__":
-    soak(sys.argv[1], int(sys.argv[2]))
+    soak(sys.argv[1], int(sys.argv[2]), ExitStack())

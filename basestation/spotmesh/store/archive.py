@@ -129,7 +129,6 @@ class Archive:
         after = _milliseconds(since, -FOREVER)
         chosen = series and [number for number, names in enumerate(self.series()) if series(*names)]
         for rows in self._merged(after, within, chosen):
-            rows = rows[np.searchsorted(rows["received"], after, "right") :]
             for start in range(0, len(rows), PIECE):
                 with self._lock:
                     readings = self._names.readings(rows[start : start + PIECE])
@@ -143,6 +142,7 @@ class Archive:
                 "WHERE last_received > ? AND last >= ? AND first <= ?"
             )
             seals = database.execute(listed, (after, within[0] * 1000, within[1] * 1000)).fetchall()
+        tail = tail[tail["received"] > after]
         tail = tail if chosen is None else tail[np.isin(tail["series"], chosen)]
         seals = sorted([*seals, (int(tail["received"].min(initial=FOREVER)), -1, -1)])
         waiting = tail[:0]
@@ -150,7 +150,7 @@ class Archive:
             # Seals never change, so each has its own short transaction, and a slow reader holds nothing up.
             with self._connected() as database:
                 rows = in_arrival_order(
-                    join([waiting, tail if first < 0 else read_seal(database, first, last, chosen)])
+                    join([waiting, tail if first < 0 else read_seal(database, first, last, chosen, after)])
                 )
             ready = np.searchsorted(rows["received"], following)
             yield rows[:ready]

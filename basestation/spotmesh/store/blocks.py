@@ -44,10 +44,14 @@ def read_newest(database: sqlite3.Connection, series: int) -> Rows:
 
 
 def read_seal(
-    database: sqlite3.Connection, first_block: int, last_block: int, chosen: list[int] | None
+    database: sqlite3.Connection, first_block: int, last_block: int, chosen: list[int] | None, after: int
 ) -> Rows:
+    """The rows of the chosen series, or of all, that arrived after a time."""
     found = database.execute(
         "SELECT series, data FROM blocks WHERE id BETWEEN ? AND ?", (first_block, last_block)
     )
     wanted = set(chosen or ())
-    return join([unpack(data) for series, data in found if chosen is None or series in wanted])
+    blocks = (unpack(data) for series, data in found if chosen is None or series in wanted)
+    return join(
+        [rows if rows["received"].min() > after else rows[rows["received"] > after] for rows in blocks]
+    )

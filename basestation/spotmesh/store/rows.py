@@ -25,6 +25,8 @@ _COLUMNS = len(_WHOLE) + len(_REAL)
 _HEADER = struct.Struct(f"<I{len(_REAL)}B{_COLUMNS}s")
 _MOST_DECIMALS = 7
 _RAW = 255
+_TAIL_ROOM = 1_100_000
+"""Room that is not written to takes no memory, whereas growing by steps leaves holes in the heap."""
 
 
 def milliseconds(seconds: NDArray[np.float64]) -> NDArray[np.int64]:
@@ -92,7 +94,7 @@ class Tail:
     """The journal's readings, in memory."""
 
     def __init__(self) -> None:
-        self._room: Rows = np.empty(1024, ROW)
+        self._room: Rows = np.empty(_TAIL_ROOM, ROW)
         self._count = 0
 
     def __len__(self) -> int:
@@ -113,5 +115,5 @@ class Tail:
 
     def drop_first(self, count: int) -> None:
         if count:
-            self._room = self.rows[count:].copy()
-            self._count -= count
+            kept, self._room, self._count = self.rows[count:], np.empty(_TAIL_ROOM, ROW), 0
+            self.append(kept)

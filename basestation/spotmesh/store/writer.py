@@ -22,7 +22,7 @@ MOST_HELD = 500_000
 """Readings that wait in memory for a disk that refuses them."""
 MOST_STATEMENTS = 100_000
 MOST_JOURNAL_ROWS = 20_000
-BLOCK_READINGS = 150
+BLOCK_READINGS = 120
 BLOCKS_A_TURN = 100
 
 
