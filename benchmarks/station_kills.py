@@ -87,6 +87,7 @@ def kills(full):
         kill_at_random(count, station, broker, link, probes)
         stopping.set()
         load.join()
+        link.resend()
         link.drain()
         archive = Archive(folder.database)
         wait_until(

@@ -16,7 +16,7 @@ from spotmesh_hil.broker import listening, wait_until
 from spotmesh_hil.programs import mosquitto
 from spotmesh_protocol import frames, topics
 
-RESEND_SECONDS = 4
+RESEND_SECONDS = 10
 
 
 class Process:

@@ -169,3 +169,18 @@ def test_the_mosquitto_config_in_the_docs_works(live, mqtt, tmp_path, stack):
     live(mqtt_port=port)
     assert mqtt(port).refused
     exchange(mqtt(port, "gateway", passwords["gateway"], [topics.down(1)]), enroll(folder, ["a"])[0])
+
+
+def test_acknowledgements_get_through_a_flood_on_the_embedded_broker(live, mqtt):
+    running, _ = live('[storage]\ncommit_every = "10ms"\n')
+    station, count = running.station, 2000
+    (node,) = enroll(station.folder, ["a"])
+    gateway = mqtt(running.mqtt_port, "gateway", station.folder.secrets().broker["gateway"], [topics.down(1)])
+    exchange(gateway, node)
+    bundles = [node.bundle((time.time(), [1, 2, 3])) for _ in range(count)]
+    for bundle in bundles:
+        gateway.publish(topics.up(1), bundle)
+    pending = set(map(frames.tag_of, bundles))
+    while pending:
+        pending -= set(acknowledged(gateway.inbox.get(timeout=120).payload))
+    assert station.archive.count() == 3 * (count + 1)

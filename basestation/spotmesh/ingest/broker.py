@@ -26,7 +26,7 @@ from spotmesh_protocol.topics import PREFIX
 LARGEST_PACKET = 1 << 20
 LARGEST_GREETING = 8192
 MOST_CONNECTIONS = 500
-MOST_QUEUED = 64
+MOST_QUEUED, MOST_UNREAD = 64, 2048
 MOST_RETAINED = 20_000
 GREETING_SECONDS = 10
 LONGEST_QUIET = 3600
@@ -61,13 +61,27 @@ class _Broker(Broker):
         if len(self.retained_messages) < MOST_RETAINED or topic_name in self.retained_messages:
             await super().retain_message(source_session, topic_name, *more)
 
-    async def room(self, client_id: str, most: int) -> None:
-        """Wait until few of a client's messages are still on their way through."""
-        await asyncio.sleep(0)
-        while client_id in self.sessions and (
-            self.sessions[client_id][0].delivered_message_queue.qsize() + self._broadcast_queue.qsize() > most
-        ):
-            await asyncio.sleep(0.001)
+    def queued(self, client_id: str) -> int:
+        """How many messages lie between a client and their subscribers."""
+        session, _ = self.sessions.get(client_id, (None, None))
+        return int(session.delivered_message_queue.qsize() + self._broadcast_queue.qsize()) if session else 0
+
+
+class _Reader(StreamReaderAdapter):
+    """What a client has sent, and amqtt has yet to read."""
+
+    def __init__(self) -> None:
+        super().__init__(asyncio.StreamReader())
+        self.unread = 0
+
+    def feed(self, packet: bytes) -> None:
+        self._reader.feed_data(packet)
+        self.unread += len(packet)
+
+    async def read(self, n: int = -1) -> bytes:
+        data = await super().read(n)
+        self.unread -= len(data)
+        return data
 
 
 class EmbeddedBroker:
@@ -122,11 +136,11 @@ class EmbeddedBroker:
             self.refused += 1
             writer.write(_NOT_AUTHORISED)
             return
-        inner = asyncio.StreamReader()
-        inner.feed_data(greeting)
+        inner = _Reader()
+        inner.feed(greeting)
         pump = asyncio.create_task(self._pump(reader, inner, connect))
         try:
-            await self._broker.external_connected(StreamReaderAdapter(inner), _Writer(writer), "default")
+            await self._broker.external_connected(inner, _Writer(writer), "default")
         finally:
             pump.cancel()
 
@@ -139,21 +153,27 @@ class EmbeddedBroker:
             return False
         return not connect.will_flag or allowed(connect.username, connect.will_topic or "", publishing=True)
 
-    async def _pump(
-        self, reader: asyncio.StreamReader, inner: asyncio.StreamReader, connect: ConnectPacket
-    ) -> None:
+    async def _pump(self, reader: asyncio.StreamReader, inner: _Reader, connect: ConnectPacket) -> None:
         """Pass whole packets on, no faster than the broker deals with them."""
-        packet = b""
+
+        async def room(unread: int, queued: int) -> None:
+            await asyncio.sleep(0)
+            while inner.unread > unread or self._broker.queued(connect.client_id or "") > queued:
+                await asyncio.sleep(0.001)
+
+        # Acknowledgements and alarms must not wait behind the flood that they answer.
+        most, packet = MOST_QUEUED * (10 if connect.username == "station" else 1), b""
         with suppress(*_BROKEN):
             while packet != _DISCONNECT:
-                inner.feed_data(packet)
-                await self._broker.room(connect.client_id or "", MOST_QUEUED)
+                inner.feed(packet)
+                await room(MOST_UNREAD, most)
                 async with asyncio.timeout(1.5 * connect.keep_alive or LONGEST_QUIET):
                     packet = await _read_packet(reader, LARGEST_PACKET)
         # amqtt drops what a client published just before it left.
+        await room(0, most)
         await asyncio.sleep(0.01)
-        await self._broker.room(connect.client_id or "", 0)
-        inner.feed_data(packet if packet == _DISCONNECT else b"")
+        await room(0, 0)
+        inner.feed(packet if packet == _DISCONNECT else b"")
         inner.feed_eof()
 
 
