@@ -1,5 +1,7 @@
 """Point hotspots and the Bayesian map, beside the scan's usual methods."""
 
+from itertools import product
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -9,6 +11,7 @@ from benchmarks.harness import SHARED, best_seconds, command, figure
 from benchmarks.point_scenarios import GRID, SCENARIOS, in_polygons, instance
 from spotmesh.scanning.graph import grid_edges
 
+_REPLICATES = {"rnnh": 39, "rsvc": 39, "circular": 199, "multiscale": 199}
 SIDE = 10
 EDGES = grid_edges(SIDE, SIDE)
 CELLS = np.indices((SIDE, SIDE)).reshape(2, -1).T
@@ -17,8 +20,8 @@ CELLS = np.indices((SIDE, SIDE)).reshape(2, -1).T
 def points(full):
     for scenario, name in enumerate(SCENARIOS):
         instances = [instance(scenario, seed) for seed in range(30)]
-        for method in ("rnnh", "rsvc", "circular", "multiscale"):
-            scores = [one.accuracy(_area(one, method, 999 if full else 39)) for one in instances]
+        for method, replicates in _REPLICATES.items():
+            scores = [one.accuracy(_area(one, method, 999 if full else replicates)) for one in instances]
             figure(
                 f"{name}, {method}: precision, recall, F",
                 " ".join(f"{x:.3f}" for x in np.mean(scores, axis=0)),
@@ -56,7 +59,7 @@ def faint_points(full):
 
 
 def calibration(full):
-    rng, maps = np.random.default_rng(0), 1000 if full else 100
+    rng, maps = np.random.default_rng(0), 600 if full else 100
     _, chance, effect = draw_prior(EDGES, SIDE**2, maps, rng)
     raised = rng.random(chance.shape) < chance
     # The level is measured from the overall rate, so its prior hardly matters, and it is left at zero.
@@ -96,7 +99,7 @@ def map_speed(full):
         rates = 15 + 10 * (np.hypot(*np.indices((side, side)) - side / 2) < side / 8)
         data = {"cases": rng.poisson(rates), "population": np.ones((side, side))}
         _time(f"bayes, {side**2:,} sites", method="bayes", **data)
-    for method, count in (("rnnh", 400), ("rsvc", 400), ("rnnh", 4000), *([("rsvc", 4000)] if full else [])):
+    for method, count in product(("rnnh", "rsvc"), (400, 4000) if full else (400,)):
         xy = rng.normal(size=(count, 2))
         cases = rng.random(count) < np.where(np.hypot(*(xy - 1).T) < 0.7, 0.9, 0.3)
         _time(

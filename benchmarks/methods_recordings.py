@@ -60,7 +60,7 @@ def humidity(full):
         for note in spotmesh.replay(recording, network, settings).status.notes if context else ():
             print(f"  {note}")
         found = spotmesh.backtest(
-            recording, network, settings, false_alarms="1/7d", events=360 if full else 60
+            recording, network, settings, false_alarms="1/7d", events=360 if full else 120
         )
         [outcome] = found.outcomes
         figure(

@@ -75,7 +75,11 @@ def backtest(
         print_table(*result.table())
         print()
         print_table(*result.caught_by("by_size"), title="Caught, by size of event")
-        print("\nFalse alarms are all those on the recording as it is. Rules count events past the limit.")
+        print()
+        print_table(*result.caught_by("by_shape"), title="Caught, by shape")
+        print("\nFalse alarms are all those on the recording as it is, so a real event in it counts too.")
+        if result.outcomes[-1].kind == "rule":
+            print("A rule is scored on the events that pass the limit.")
     if report:
         from spotmesh.planning.backtest.page import write_backtest_page
 

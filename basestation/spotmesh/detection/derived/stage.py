@@ -84,7 +84,9 @@ class View(Saved):
         multiple = self._multiple(step, own, streams)
         if self.counts:
             return {self.name: self._counted(self.counts, step, own, multiple)}
-        return {self.name: self.ratio(own, multiple, step.held)} if self.choice else {}
+        # Until a ratio is first wanted, the channel is left to the detectors as any other is.
+        divided = self.choice and (self.choice.name in streams or self.ratio.offset)
+        return {self.name: self.ratio(own, multiple, step.held)} if divided else {}
 
     def _multiple(self, step: ClosedStep, own: Floats, streams: dict[str, Stream]) -> Floats:
         """The context as a multiple of its first level; 1 while the channel is watched alone."""
@@ -92,7 +94,8 @@ class View(Saved):
             return np.ones(len(own))
         before = self.choice.name
         self.choice.history.add(np.where(step.held, np.nan, own))
-        self.choice.review({name: stream for name, stream in streams.items() if name != self.name})
+        if not step.held.any():
+            self.choice.review({name: stream for name, stream in streams.items() if name != self.name})
         stream = streams.get(self.choice.name)
         if self.counts and self.choice.name != before:
             # What was learnt against one context is no guide against another.
@@ -149,9 +152,7 @@ class Derived:
         ]
 
     def _parts(self) -> dict[str, Saved]:
-        """A view's key holds its settings, so one whose settings have changed begins afresh."""
-        keys = {"kind", "context", "follows"}
-        views = {f"{view.name} {view.channel.model_dump_json(include=keys)}": view for view in self._views}
+        views = {f"channel {view.name}": view for view in self._views}
         return {**views, **{f"context {name}": stream for name, stream in self._streams.items()}}
 
     def state(self) -> State:
@@ -160,7 +161,6 @@ class Derived:
         return state | {"streams": np.array(list(self._streams), str)}
 
     def load(self, state: State) -> None:
-        wanted = (name for name in state["streams"].tolist() if {name, "auto"} & self._contexts)
-        self._streams = {name: Stream() for name in wanted}
+        self._streams = {name: Stream() for name in state["streams"].tolist()}
         for part, saved in self._parts().items():
             saved.load(under(f"{part}\n", state))
