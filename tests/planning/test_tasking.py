@@ -82,6 +82,18 @@ def test_noise_seldom_passes_for_a_hotspot():
     )
 
 
+def test_a_hotspot_is_not_lost_once_most_samples_straddle_its_edge():
+    field, xy = Field(328), np.full((1, 2), SIDE / 2)
+    values, held = field.measure(xy), []
+    while len(xy) < 55:
+        survey = spotmesh.task(
+            network_at(xy), values, count=3, start=xy[-1], travel=1500, area=(0, 0, SIDE, SIDE)
+        )
+        held.append((survey.membership >= 0.5).sum())
+        xy, values = np.vstack([xy, new := points(survey.places)]), np.r_[values, field.measure(new)]
+    assert min(held[-8:]) >= 8
+
+
 def test_with_no_hotspot_it_searches_the_unknown_ground():
     survey = spotmesh.task(network_at(GRID[GRID[:, 0] < 500]), np.ones(50), area=[(0, 0), (SIDE, SIDE)])
     assert (points(survey.places)[:, 0] > 550).all()
