@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from spotmesh_node.mesh.routing import Router
     from spotmesh_node.ports import Random
 
-CHANNELS = range(1, 14)
+CHANNELS = range(1, 12)  # an ESP32 refuses 12 and 13 unless it has joined a router there
 _ANSWER_MS = 80
 """Answers to a broadcast are spread over this time, or they would collide."""
 _DWELL_MS = 160
@@ -134,4 +134,4 @@ class Discovery:
                 self._link.radio.tune(channel)
                 self._tuned = channel
             except OSError:
-                pass  # not every country has every channel
+                pass  # it stays where it was, and the search goes on

@@ -55,7 +55,7 @@ def channel(trial: Trial, seconds: float) -> None:
     """The Wi-Fi router, and so the gateways, move to another channel for good."""
     for board in trial.simulation.boards:
         if board.uplink:
-            board.radio.tune((board.radio.channel() + 4) % 13 + 1)
+            board.radio.tune((board.radio.channel() + 4) % 11 + 1)
 
 
 def power(trial: Trial, seconds: float, cuts: int = 200) -> None:
