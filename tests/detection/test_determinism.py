@@ -98,3 +98,23 @@ def test_a_new_step_or_rule_closes_what_it_cannot_follow_and_says_so():
 def test_a_damaged_snapshot_is_refused():
     with pytest.raises(InputError, match="damaged"):
         Detector.restore(Detector(watch()).snapshot()[:-40], watch())
+
+
+def test_nothing_at_all_is_no_error():
+    for step in (None, 60):
+        detector = Detector(watch(step=step), GRID)
+        assert detector.feed(listed([(0, "a", "pm25", np.nan)])).alarms == []
+        assert detector.advance(START + 1e6).alarms == detector.finish().alarms == []
+        assert detector.mark("unknown", "real").alarms == []
+        assert Detector.restore(detector.snapshot(), watch(step=step)).status().learning == 0
+
+
+@pytest.mark.parametrize("wild", [1e29, -999, 1e300, 0.0])
+@pytest.mark.parametrize("at", [0, 5, 100])
+def test_a_wild_value_does_not_blind_the_detector(wild, at):
+    values = calm(330)
+    values[at, 0] = wild
+    values[300:, CORNER] += 12
+    result = replay(readings(values), GRID, watch(detection={"direction": "both"}))
+    assert (result.alarms[-1].kind, len(result.alarms[-1].sites)) == ("hotspot", 4)
+    json.dumps(result.as_json(), allow_nan=False)

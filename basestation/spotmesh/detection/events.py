@@ -23,6 +23,7 @@ RAISED, CONFIRMING = 1.5, 5.0
 
 EVIDENT = 1.25
 """The strength from which an alarm that lasts is taken for a real event."""
+CROWD = 16
 SPANS_KEPT = 1000
 
 
@@ -69,13 +70,17 @@ class Events:
         self, scene: Scene, trigger: Trigger, value: float, score: float, time: float, late: bool
     ) -> None:
         """A spike in a step that is still open."""
-        ((track, column),) = keys = [(trigger.view - 1, column) for column in trigger.columns]
+        # A wide event brings a spike from every site. The first few tell enough until the step closes.
+        if any(
+            one.kind == "regional" or (one.began > self.steps and len(one.members) >= CROWD)
+            for one in self.open
+        ):
+            return
+        track, (column,) = trigger.view - 1, trigger.columns
         normal = float(scene.signals.shown(track)[1][column - 1])
-        event = self._take(
-            scene, trigger, {keys[0]: Member(trigger.sign, self.steps + 1, 1.0, value, normal, score)}, time
-        )
-        # A wide event brings a spike from every site. Its alarm need not be restated for each.
-        if not event.alarm or (event.kind == "spike" and len(event.members).bit_count() == 1):
+        member = Member(trigger.sign, self.steps + 1, 1.0, value, normal, score)
+        event = self._take(scene, trigger, {(track, column): member}, time)
+        if event.kind == "spike":
             self._publish(scene, event, time, late)
 
     def review(self, scene: Scene, triggers: list[Trigger]) -> None:

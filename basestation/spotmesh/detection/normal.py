@@ -138,6 +138,8 @@ def _follow(track: Any, one: Any, own: float, kind: int, waves: Floats, step: fl
             count += one.usable[now - back]
         if count >= min(WARM_UP, one.age // 2 + 1):
             one.level = median_of(past, count)
+        if one.age == WARM_UP - 1 and count > GUARD:
+            _forget_wild_start(one, past, count)
     one.normal = one.origin + one.level + daily
     if not one.frozen and one.age > WARM_UP and one.spread > 0:
         wave, departure = _wave(one, waves), own - one.origin - one.level
@@ -148,6 +150,17 @@ def _follow(track: Any, one: Any, own: float, kind: int, waves: Floats, step: fl
         fit, weight = track.cycle_fit[kind], 1 / one.spread**2
         fit[0], fit[1] = fit[0] + weight * wave * (wave + error), fit[1] + weight * wave * wave
     return bool(one.age > 3)
+
+
+@helper
+def _forget_wild_start(one: Any, past: Floats, count: int) -> None:
+    """The first errors are learnt whole, and a sensor that is warming up may give anything."""
+    for back in range(count):
+        past[back] = abs(past[back] - one.level)
+    robust = (1.5 * median_of(past, count)) ** 2
+    for which in range(len(one.variance)):
+        if one.variance[which] > 25 * robust:
+            one.variance[which] = 4 * robust
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right, insort
 from dataclasses import dataclass, field
+from itertools import chain
 from math import floor, inf
 from typing import Any
 
@@ -16,10 +17,13 @@ from spotmesh.units import count_of, describe_duration
 
 RELEASE = 0.05
 """An alarm holds until its readings are this share of the limit clear of their tier."""
-WINDOWS_KEPT = 2000
-"""Windows with a high reading that are remembered, so that backlogs can still confirm one another."""
+HITS_KEPT = 10_000
+"""Sites' windows with a high reading that are remembered, so that backlogs can still confirm one another."""
 CLOSEST = 16
 """How many of the nearest high sites are tried as a group under `within`."""
+
+Hit = tuple[float, float]
+"""A reading's time, and its value turned so that higher is worse."""
 
 
 @dataclass(eq=False)
@@ -30,7 +34,7 @@ class Breach:
     opened: float
     tier: int
     peak: dict[int, float] = field(default_factory=dict)
-    latest: dict[int, tuple[float, float]] = field(default_factory=dict)
+    latest: dict[int, Hit] = field(default_factory=dict)
     """The time and value of each site's newest reading."""
     holding: list[int] = field(default_factory=list)
     """For each tier, the sites whose newest reading is still near or past it."""
@@ -53,7 +57,7 @@ class Limit:
     window: float
     repeats: int
     within: float | None
-    hits: dict[int, dict[int, list[tuple[float, float]]]] = field(default_factory=dict)
+    hits: dict[int, dict[int, list[Hit]]] = field(default_factory=dict)
     """By window and site: the (time, turned value) of readings past the lowest tier."""
     breaches: list[Breach] = field(default_factory=list)
     breach_of: dict[int, int] = field(default_factory=dict)
@@ -95,6 +99,9 @@ class Limit:
 
     def _remember(self, site: int, time: float, value: float) -> bool:
         """Returns whether the reading is a new one."""
+        if floor(time / self.window) not in self.hits:
+            while len(self.hits) > 3 and sum(map(len, self.hits.values())) > HITS_KEPT:
+                del self.hits[next(iter(self.hits))]
         hits = self.hits.setdefault(floor(time / self.window), {}).setdefault(site, [])
         if any(known == time for known, _ in hits):
             return False
@@ -103,8 +110,6 @@ class Limit:
             # Any other window overlaps this one's start or its end, so only those readings can matter.
             past = ([hit for hit in hits if hit[1] > level] for _, level in self.tiers)
             hits[:] = sorted({hit for some in past for hit in some[: self.repeats] + some[-self.repeats :]})
-        if len(self.hits) > WINDOWS_KEPT:
-            del self.hits[next(iter(self.hits))]
         return True
 
     def _judge(self, context: Context, site: int, time: float, now: float, value: float, late: bool) -> None:
@@ -125,17 +130,9 @@ class Limit:
                     self._open(context, breach, max(hit[0] for hit in group.values()), now, late)
                 return
 
-    def _group(
-        self, context: Context, site: int, time: float, needed: int, level: float
-    ) -> dict[int, tuple[float, float]]:
+    def _group(self, context: Context, site: int, time: float, needed: int, level: float) -> dict[int, Hit]:
         """Enough sensors, this one among them, that were past the level within one window around `time`."""
-        middle, past = floor(time / self.window), dict[int, list[tuple[float, float]]]()
-        for window in (self.hits.get(at, {}) for at in (middle - 1, middle, middle + 1)):
-            for other, hits in window.items() if needed > 1 else [(site, window.get(site, []))]:
-                if found := [hit for hit in hits if hit[1] > level and abs(hit[0] - time) <= self.window]:
-                    past.setdefault(other, []).extend(found)
-                if self.within is None and self.repeats == 1 and len(past) > 4 * needed and site in past:
-                    break
+        past = self._past(site, time, level, needed)
         for end in sorted({hit[0] for hits in past.values() for hit in hits if hit[0] >= time}):
             inside = {
                 other: hits[bisect_left(hits, (end - self.window, -inf)) : bisect_right(hits, (end, inf))]
@@ -149,6 +146,21 @@ class Limit:
             ):
                 return {member: voters[member] for member in group}
         return {}
+
+    def _past(self, site: int, time: float, level: float, needed: int) -> dict[int, list[Hit]]:
+        """The readings past a level within a window either side of `time`, of as many sites as can matter."""
+        middle, past = floor(time / self.window), dict[int, list[Hit]]()
+        windows = [self.hits.get(at, {}) for at in (middle - 1, middle, middle + 1)]
+        for other in chain([site], *windows):
+            hits = [hit for window in windows for hit in window.get(other, ())]
+            hits = [hit for hit in hits if hit[1] > level and abs(hit[0] - time) <= self.window]
+            if len(hits) >= self.repeats:
+                past[other] = hits
+            # Of twice as many as are needed, enough lie on one side.
+            plenty = self.within is None and self.repeats == 1 and len(past) > 2 * needed
+            if site not in past or needed == 1 or plenty:
+                break
+        return past
 
     def _together(self, context: Context, site: int, voters: list[int], needed: int) -> list[int]:
         if self.within is None:
