@@ -43,6 +43,7 @@ VALUES = {"cases": None, "population": None, "values": [1, 2, 3]}
         ({"max_share": 50}, "max_share must be above 0 and at most 1"),
         ({"max_share": np.nan}, "max_share must be above 0"),
         ({"max_radius": 5}, "max_radius is for the circular and network methods"),
+        ({"gumbel": True, "method": "uls"}, "Gumbel p-values hold for"),
         ({"prospective": True}, "need data over time"),
         ({"values": [1, 2, 3]}, "either cases or values"),
         ({"model": "normal"}, "not for cases"),

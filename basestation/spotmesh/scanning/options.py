@@ -59,8 +59,10 @@ class Options:
         between("replicates", self.replicates, 0, MOST_REPLICATES, whole=True)
         between("seed", self.seed, 0, 2**63 - 1, whole=True)
         between("threads", self.threads, 1, 1024, whole=True)
-        if self.gumbel and self.method in ("rnnh", "rsvc", "bayes"):
-            raise InputError(f"Gumbel p-values have not been checked for {self.method}")
+        if self.gumbel and self.method not in ("multiscale", "circular", "network"):
+            raise InputError(
+                f"Gumbel p-values hold for multiscale, circular and network, not for {self.method}"
+            )
         if self.max_radius is not None and self.method not in ("circular", "network"):
             raise InputError(f"max_radius is for the circular and network methods, not for {self.method}")
 
