@@ -52,7 +52,7 @@ def usual(readings: Readings, step: float, counts: bool) -> tuple[Floats, Floats
             (sums**power).groupby(level=0).sum().reindex(every, fill_value=0) / span for power in (1, 2)
         )
         # Less than half a case a step would often be no event at all.
-        return mean.to_numpy(), np.sqrt(np.maximum(square - mean**2, 0.25**2)).to_numpy()
+        return np.asarray(mean, float), np.sqrt(np.maximum(np.asarray(square - mean**2, float), 0.25**2))
     means = by_step.mean()
     site, at = (means.index.get_level_values(level).to_numpy() for level in (0, 1))
     residual = means - means.groupby([site, at // BLOCK_STEPS]).transform("median")
@@ -68,7 +68,7 @@ def usual(readings: Readings, step: float, counts: bool) -> tuple[Floats, Floats
     typical = noise.median()
     every = range(len(readings.sites))
     noise = noise.clip(lower=0.3 * typical).reindex(every, fill_value=typical)
-    return level.reindex(every, fill_value=level.median()).to_numpy(np.float64), noise.to_numpy(np.float64)
+    return np.asarray(level.reindex(every, fill_value=level.median()), float), np.asarray(noise, float)
 
 
 class Shapes:
