@@ -75,7 +75,7 @@ def test_a_site_picks_its_sensors_and_brings_its_own_calibration():
         (DUST + '[nodes]\nsensors = ["dsut"]', "did you mean 'dust'"),
         (DUST + "[nodes.sites.a]\nthresholds = {pm52 = 1}", "no sensor gives the channel 'pm52'"),
         ("[nodes]\nsleep = true", "needs a sensor"),
-        ("[radio]\nchannel = 14", "channel"),
+        ("[radio]\nchannel = 12", "channel"),
     ],
 )
 def test_a_mistake_is_refused_with_its_cause(tmp_path, text, cause):
@@ -93,6 +93,7 @@ def test_a_mistake_is_refused_with_its_cause(tmp_path, text, cause):
         ("esp32", '[sensors.a]\ndriver = "analog"\npin = 21', "cannot measure a voltage"),
         ("esp32", '[sensors.a]\ndriver = "ds18b20"\npin = 6', "flash memory"),
         ("esp32", '[sensors.a]\ndriver = "ds18b20"\npin = 34', "input only"),
+        ("esp32", '[sensors.a]\ndriver = "ds18b20"\npin = 12', "from booting"),
         ("esp32", DUST + "[nodes]\ngps = {rx = 16, tx = 4}", r"taken by \[sensors.dust\] rx"),
         ("esp32s2", DUST + "[nodes]\ngps = {rx = 5, tx = 4}", "no uart left"),
         ("esp32c3", '[sensors.a]\ndriver = "pulse"\npin = 4', "no counter left"),

@@ -8,7 +8,7 @@ from spotmesh.flashing.config import board_config
 from spotmesh.flashing.connection import connect
 from spotmesh.flashing.files import BoardFiles
 from spotmesh.settings.nodes import Fleet
-from spotmesh_hil.boards import VirtualBoard
+from spotmesh_hil.boards import Air, VirtualBoard
 from spotmesh_hil.boards.wiring import Wiring
 
 PRELUDE = """
@@ -53,8 +53,13 @@ class Bench:
 
 
 @pytest.fixture(scope="session")
-def programmed(tmp_path_factory):
-    with VirtualBoard(tmp_path_factory.mktemp("bench")) as board, connect(board.device) as connection:
+def air():
+    return Air()
+
+
+@pytest.fixture(scope="session")
+def programmed(tmp_path_factory, air):
+    with VirtualBoard(tmp_path_factory.mktemp("bench"), air) as board, connect(board.device) as connection:
         connection.take_over(print)
         BoardFiles(connection).mirror(image.firmware(), ["lib"], lambda done, total: None)
         yield board, connection

@@ -16,6 +16,8 @@ class Chip:
     """Beside the console's."""
     counters: int
     input_only: range = range(0)
+    boot: tuple[int, ...] = ()
+    """Read at every reset, to choose the flash memory's voltage or the boot loader."""
 
 
 def _pins(*spans: tuple[int, int]) -> frozenset[int]:
@@ -27,25 +29,37 @@ CHIPS = {
     for chip in (
         Chip(
             "esp32",
-            _pins((0, 0), (2, 2), (4, 5), (12, 23), (25, 27), (32, 39)),
+            _pins((0, 0), (2, 2), (4, 5), (12, 19), (21, 23), (25, 27), (32, 39)),
             range(32, 40),
             _pins((0, 0), (2, 2), (4, 4), (12, 15), (25, 27)),
             uarts=2,
             counters=8,
             input_only=range(34, 40),
+            boot=(0, 12),
         ),
         Chip(
             "esp32s2",
             _pins((0, 18), (21, 21), (33, 42), (45, 46)),
             range(1, 11),
             _pins((11, 20)),
-            1,
-            4,
-            range(46, 47),
+            uarts=1,
+            counters=4,
+            input_only=range(46, 47),
+            boot=(0, 45),
         ),
-        Chip("esp32s3", _pins((0, 18), (21, 21), (33, 42), (45, 48)), range(1, 11), _pins((11, 20)), 2, 4),
-        Chip("esp32c3", _pins((0, 10)), range(5), _pins((5, 5)), 1, 0),
-        Chip("esp32c6", _pins((0, 11), (14, 15), (18, 23)), range(7), frozenset(), 1, 4),
+        Chip(
+            "esp32s3",
+            _pins((0, 18), (21, 21), (33, 42), (45, 48)),
+            range(1, 11),
+            _pins((11, 20)),
+            uarts=2,
+            counters=4,
+            boot=(0, 45),
+        ),
+        Chip("esp32c3", _pins((0, 10)), range(5), _pins((5, 5)), uarts=1, counters=0, boot=(9,)),
+        Chip(
+            "esp32c6", _pins((0, 11), (14, 15), (18, 23)), range(7), _pins(), uarts=1, counters=4, boot=(9,)
+        ),
     )
 }
 
@@ -67,6 +81,8 @@ class Allotment:
             problem = f"cannot measure a voltage: {analog}"
         elif pin not in chip.pins:
             problem = "does not exist, or belongs to the flash memory or the USB port"
+        elif pin in chip.boot:
+            problem = "chooses how the chip starts, so a part on it can keep the board from booting"
         elif use in ("out", "bus") and pin in chip.input_only:
             problem = "is for input only"
         elif pin in self._pins and (shared is None or self._pins[pin][1] != shared):

@@ -68,6 +68,12 @@ class Connection:
         self.transport.exec_raw_no_follow(_RESET)
         self.transport.read_until(1, b"~")
 
+    def run_main(self) -> None:
+        """By a soft reset, so that a USB port on the chip itself stays up and misses none of the log."""
+        self.transport.exit_raw_repl()
+        self.transport.read_until(1, b">>> ")
+        self.transport.serial.write(b"\x04")
+
     def read(self) -> bytes:
         """What has come, or b"" after a short wait."""
         try:

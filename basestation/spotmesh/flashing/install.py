@@ -17,6 +17,7 @@ from spotmesh.flashing.order import DATA, Order
 Say = Callable[[str], None]
 _OWNED = (*(f"lib/{package}" for package in (*PACKAGES, OWN_DRIVERS)), CONFIG)
 _FOREIGN_MAIN = "main.py.bak"
+_BLOCK = 4096  # littlefs gives each file whole ones
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def flash(
         _set_main_aside(board, files, say)
         copied = files.mirror(order.code | {CONFIG: config_file}, _OWNED, progress)
         files.mirror({MAIN: MAIN_SOURCE}, [MAIN], lambda done, total: None)
-        board.reset()
+        board.run_main()
         return Flashed(
             site, config["node"], board.device, chip.name, copied, _first_reading(board, config, say)
         )
@@ -92,8 +93,8 @@ def _data_folder(files: BoardFiles, order: Order, backlog_kb: int, say: Say) -> 
                 f"warning: the board also holds {size / 1024:.1f} kB of data from another site or key."
                 f" It is kept; `mpremote rm -r :{DATA}/{other}` removes it"
             )
-    # littlefs gives each file whole blocks, so twice the code's size is set aside.
-    room = (files.free_bytes() + sizes.get(identity, 0) - 2 * sum(map(len, order.code.values()))) // 1024
+    code = sum(len(data) // _BLOCK + 1 for data in order.code.values()) * _BLOCK
+    room = (files.free_bytes() + sizes.get(identity, 0) - code) // 1024
     if room < backlog_kb:
         raise InputError(
             f"the board has room for a backlog of {max(room, 0)} kB: lower backlog_kb under [nodes]"

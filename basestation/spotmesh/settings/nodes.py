@@ -52,7 +52,8 @@ class Nodes(NodeSetup):
 
 
 class Radio(Section):
-    channel: Annotated[int, Field(ge=1, le=13)] = 1
+    channel: Annotated[int, Field(ge=1, le=11)] = 1
+    """An ESP32 uses 12 and 13 only while it is joined to a router there."""
 
 
 class Wifi(Section):

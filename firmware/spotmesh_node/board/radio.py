@@ -4,7 +4,6 @@ import espnow
 import network
 
 _BUFFER = 4096  # the default holds two packets
-_MOST_HEARD = 32
 
 
 class Radio:
@@ -16,35 +15,46 @@ class Radio:
         self.wlan.config(pm=network.WLAN.PM_NONE, reconnects=0)
         self.address: bytes = self.wlan.config("mac")
         self._now = espnow.ESPNow()
-        self._now.active(False)
         self._now.config(rxbuf=_BUFFER)
-        self._now.active(True)
+        self._peers: set[bytes] = set()
+        self._restart()
 
     def send(self, mac: bytes, packet: bytes) -> None:
         self._now.send(mac, packet, False)
 
     def receive(self) -> "tuple[bytes, bytes, int] | None":
-        mac, packet = self._now.recv(0)
+        try:
+            mac, packet = self._now.recv(0)
+        except ValueError:  # it read a packet that the other core was still writing, and has lost its place
+            self._restart()
+            return None
         if mac is None or packet is None:
             return None
-        heard = self._now.peers_table
-        rssi = heard[mac][0]
-        if len(heard) > _MOST_HEARD:  # MicroPython never evicts a sender
-            heard.clear()
-        return mac, packet, rssi
+        return mac, packet, self._now.peers_table[mac][0]
 
     def add_peer(self, mac: bytes) -> None:
         self._now.add_peer(mac)
+        self._peers.add(mac)
 
     def del_peer(self, mac: bytes) -> None:
         self._now.del_peer(mac)
+        self._peers.remove(mac)
 
     def channel(self) -> int:
         return self.wlan.config("channel")
 
     def tune(self, channel: int) -> None:
-        self.wlan.config(channel=channel)
+        try:
+            self.wlan.config(channel=channel)
+        except RuntimeError as error:  # how MicroPython reports a channel that the radio refuses
+            raise OSError(str(error))
 
     def off(self) -> None:
         self._now.active(False)
         self.wlan.active(False)
+
+    def _restart(self) -> None:
+        self._now.active(False)
+        self._now.active(True)
+        for mac in self._peers:
+            self._now.add_peer(mac)

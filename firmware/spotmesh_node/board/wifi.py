@@ -3,7 +3,6 @@
 import time
 
 import machine
-import network
 
 from spotmesh_node.board.mqtt import MqttClient
 from spotmesh_protocol import topics
@@ -16,6 +15,9 @@ if TYPE_CHECKING:
 
 # A search for the router takes the radio off the mesh's channel for some seconds.
 FIRST_SEARCH_MS, LAST_SEARCH_MS = 15_000, 60_000
+# Only time tells that a search has failed: `wlan.status()` gives the last one's cause all through the next.
+JOIN_MS = 12_000
+LAST_CHANNEL = 11
 SAVE_DATE_S = 3600
 _DATE_FILE = "/date"
 
@@ -37,6 +39,8 @@ class WifiUplink:
             if not self._joined:
                 self._joined, self._searching, self._pause_ms = True, False, 0
                 print("wifi: joined on channel", self._radio.channel())
+                if self._radio.channel() > LAST_CHANNEL:
+                    print("wifi: no node can follow it there: set the router to a channel from 1 to 11")
             self._channel = self._radio.channel()
             self._mqtt.poll()
         else:
@@ -45,18 +49,18 @@ class WifiUplink:
                 self._mqtt.close("Wi-Fi was lost")
             try:
                 self._search()
-            except OSError as error:
+            except (OSError, RuntimeError) as error:
                 print("wifi:", error)
         time.sleep_ms(ms)
 
     def _search(self) -> None:
-        wlan = self._radio.wlan
-        if not 0 <= time.ticks_diff(time.ticks_ms(), self._searched) < self._pause_ms:
+        wlan, age = self._radio.wlan, time.ticks_diff(time.ticks_ms(), self._searched)
+        if not 0 <= age < self._pause_ms:
             self._searched, self._searching = time.ticks_ms(), True
             self._pause_ms = min(max(2 * self._pause_ms, FIRST_SEARCH_MS), LAST_SEARCH_MS)
             wlan.disconnect()
             wlan.connect(self._login["ssid"], self._login["password"])
-        elif self._searching and wlan.status() != network.STAT_CONNECTING:
+        elif self._searching and age > JOIN_MS:
             print(f"wifi: cannot join {self._login['ssid']} (status {wlan.status()})")
             self._searching = False
             # Back among the other nodes, where another gateway may take this one's readings.

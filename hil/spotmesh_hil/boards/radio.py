@@ -8,7 +8,9 @@ BROADCAST = b"\xff" * 6
 MOST_PEERS = 20
 RSSI = -60
 _PACKET_OVERHEAD = 14
-_IDLE, _GOT_IP, _NO_AP_FOUND, _WRONG_PASSWORD = 1000, 1010, 201, 202
+_IDLE, _CONNECTING, _GOT_IP, _NO_AP_FOUND, _WRONG_PASSWORD = 1000, 1001, 1010, 201, 202
+_JOINING_POLLS = 5
+"""Joining takes a while, which is counted in questions so that it holds in hurried time too."""
 
 
 @dataclass
@@ -53,7 +55,7 @@ class Radio:
         self.on = False
         self.channel = 1
         self._power_saving = True
-        self._status = _IDLE
+        self._status, self._polls_left = _IDLE, 0
         self.now_active(0)
 
     @property
@@ -76,26 +78,32 @@ class Radio:
         self._power_saving = bool(settings.get("pm", self._power_saving))
 
     def wifi_connect(self, ssid: str, password: str) -> None:
+        self._login, self._polls_left = (ssid, password), _JOINING_POLLS
+
+    def wifi_disconnect(self) -> None:
+        self._status, self._polls_left = _IDLE if self._status == _GOT_IP else self._status, 0
+
+    def wifi_status(self) -> int:
+        """As in MicroPython, a failure's cause stands until a later try has succeeded."""
         router = self._air.router
+        if self._polls_left == 1:
+            self._join(router, *self._login)
+        self._polls_left = max(self._polls_left - 1, 0)
+        if self._status == _GOT_IP and (router is None or router.channel != self.channel):
+            self._status = _NO_AP_FOUND
+        return _CONNECTING if self._polls_left and self._status == _IDLE else self._status
+
+    def _join(self, router: Router | None, ssid: str, password: str) -> None:
         if router is None or router.ssid != ssid:
             self._status, self.channel = _NO_AP_FOUND, 13  # where the scan ended
         else:
-            self._status, self.channel = (
-                _GOT_IP if router.password == password else _WRONG_PASSWORD,
-                router.channel,
-            )
-
-    def wifi_disconnect(self) -> None:
-        self._status = _IDLE
-
-    def wifi_status(self) -> int:
-        router = self._air.router
-        if self._status == _GOT_IP and (router is None or router.channel != self.channel):
-            self._status = _NO_AP_FOUND
-        return self._status
+            self._status = _GOT_IP if router.password == password else _WRONG_PASSWORD
+            self.channel = router.channel
 
     def now_active(self, buffer: int) -> None:
         self._buffer = buffer
+        self.garbled = False
+        """Whether the reader has lost its place in the buffer, which only a restart mends."""
         self._peers: set[bytes] = set()
         self._received: deque[tuple[bytes, bytes, int]] = deque()
 
@@ -119,7 +127,9 @@ class Radio:
             radio._hear(self.mac, packet)
         return mac == BROADCAST or bool(hearers)
 
-    def now_receive(self) -> tuple[bytes, bytes, int] | None:
+    def now_receive(self) -> tuple[bytes, bytes, int] | tuple[()] | None:
+        if self.garbled:
+            return ()
         with self._air.lock:
             return self._received.popleft() if self._received else None
 

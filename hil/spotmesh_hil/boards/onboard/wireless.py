@@ -2,7 +2,8 @@
 
 from .host import call
 
-STAT_IDLE, STAT_CONNECTING, STAT_GOT_IP = 1000, 1001, 1010
+_GOT_IP = 1010
+_LAST_CHANNEL = 11
 
 
 class WLAN:
@@ -16,6 +17,8 @@ class WLAN:
         call("wifi_active", on)
 
     def config(self, name: "str | None" = None, **settings: int) -> object:
+        if settings.get("channel", 1) > _LAST_CHANNEL:
+            raise RuntimeError("Wifi Unknown Error 0x0102")
         if name is None:
             return call("wifi_set", settings)
         value = call("wifi_get", name)
@@ -31,12 +34,21 @@ class WLAN:
         return int(call("wifi_status"))
 
     def isconnected(self) -> bool:
-        return self.status() == STAT_GOT_IP
+        return self.status() == _GOT_IP
+
+
+class _Heard:
+    """On an ESP32 this is a dict that cannot be changed."""
+
+    rssi = 0
+
+    def __getitem__(self, mac: bytes) -> "list[int]":
+        return [self.rssi, 0]
 
 
 class ESPNow:
     def __init__(self) -> None:
-        self.peers_table: dict[bytes, list[int]] = {}
+        self.peers_table = _Heard()
         self._rxbuf = 528
 
     def config(self, rxbuf: int) -> None:
@@ -60,6 +72,7 @@ class ESPNow:
         packet = call("now_receive")
         if packet is None:
             return None, None
-        mac = bytes.fromhex(packet[0])
-        self.peers_table[mac] = [packet[2], 0]
-        return [mac, bytes.fromhex(packet[1])]
+        if not packet:
+            raise ValueError("ESPNow.recv(): buffer error")
+        self.peers_table.rssi = packet[2]
+        return [bytes.fromhex(packet[0]), bytes.fromhex(packet[1])]
