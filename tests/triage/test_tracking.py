@@ -16,6 +16,8 @@ from benchmarks.hotspot_stories import (
 )
 from spotmesh.network import Network
 from spotmesh.records import Alarm, Evidence
+from spotmesh.station import Station
+from spotmesh.station.folder import create_station
 from spotmesh.triage.priority import order_alarms
 from spotmesh.triage.tracking import track_alarms
 from spotmesh.units import iso
@@ -208,3 +210,16 @@ def test_the_command_on_a_table_of_raised_sites(cli, tmp_path):
     assert "heading north at 6 km/h" in page.read_text()
     raised.write_text("time,site\n2027-01-01T00:00:00Z,nowhere\n")
     assert "line 2" in cli("track", raised, "--sites", sites, exit_code=2).stderr
+
+
+def test_the_commands_on_a_stations_alarm(cli, tmp_path):
+    folder = create_station(tmp_path, line(edges=np.c_[np.arange(39), np.arange(1, 40)]))
+    with Station(folder.path, durable=False) as station:
+        station.record_history(
+            history("a", [(1.7e9 + 60 * step, span(5, 7 + step)) for step in range(8)]), []
+        )
+    (found,) = json.loads(cli("track", tmp_path, "--json").stdout)["tracks"]
+    assert (found["id"], found["type"], found["source"]) == ("a", "expanding", "5")
+    assert found["downstream"][0] == {"site": "15", "metres": 100, "seconds": pytest.approx(60)}
+    places = json.loads(cli("task", tmp_path, "--alarm", "a", "--count", 2, "--json").stdout)["places"]
+    assert sorted(place["x"] // 100 for place in places) == [4, 14]
