@@ -26,12 +26,16 @@ def demo():
 
 def test_the_demos_alarm_appears_is_opened_and_is_acknowledged(demo, visit):
     page = visit(demo.url)
-    page.get_by_role("link", name=re.compile("^Hotspot of pm25")).first.click(timeout=240_000)
+    next(line for line in demo.stdout if "plume starts" in line)
+    next(line for line in demo.stdout if "HOTSPOT" in line)
+    page.locator(".alarm:not(.cleared)").get_by_role(
+        "link", name=re.compile("^Hotspot of pm25")
+    ).first.click()
     expect(page.locator("h1")).to_contain_text("Hotspot of pm25")
-    page.get_by_text("Readings at each site").scroll_into_view_if_needed()
-    expect(page.locator(".site-charts .scatterlayer path").first).to_be_attached()
     page.get_by_role("button", name="Acknowledge").click()
     expect(page.locator(".log")).to_contain_text("Acknowledged by console")
+    page.get_by_text("Readings at each site").scroll_into_view_if_needed()
+    expect(page.locator(".site-charts .scatterlayer path").first).to_be_attached()
 
     # A frozen station closes no connection, just as one behind a dead link does not.
     demo.send_signal(signal.SIGSTOP)

@@ -116,6 +116,15 @@ def test_news_arrives_live_and_leaves_what_is_being_typed(visit, town, hotspot, 
     expect(page.get_by_label("Note")).to_be_focused()
     expect(page.get_by_label("Note")).to_have_value("half a thou")
 
+    # The alarm clears while its button is held down, and "Mark real" takes that place.
+    button(page, "Acknowledge").hover()
+    page.mouse.down()
+    town.station.mark(hotspot.id, "test", "false")
+    expect(button(page, "Acknowledge")).to_be_hidden()
+    page.evaluate("addEventListener('click', ({target}) => (window.pressed = !!target.closest('button')))")
+    page.mouse.up()
+    assert not page.evaluate("window.pressed")
+
 
 def test_stale_data_and_a_lost_station_never_look_calm(visit, tmp_path):
     folder, clock = create_station(tmp_path / "new", config='[detection]\nstep = "10min"'), Clock(1.8e9)

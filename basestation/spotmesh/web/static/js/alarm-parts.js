@@ -66,7 +66,10 @@ export function statePills({ state, verdict, silenced, late }) {
 
 export function acknowledgeButton(alarm, look) {
   const onclick = () => act(() => post(`alarms/${alarm.id}/acknowledge`), "Acknowledged");
-  return alarm.state === "open" && h("button.write", { class: look, onclick }, icon("check"), "Acknowledge");
+  return (
+    alarm.state === "open" &&
+    h("button.write", { key: "acknowledge", class: look, onclick }, icon("check"), "Acknowledge")
+  );
 }
 
 export function alarmCard(alarm) {

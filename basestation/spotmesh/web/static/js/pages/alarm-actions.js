@@ -10,16 +10,18 @@ import { field } from "../widgets.js";
 
 const LENGTHS = { "1h": "1 hour", "4h": "4 hours", "12h": "12 hours", "1d": "1 day", "7d": "7 days" };
 
+/** Each has a key, so that a button never takes on another's meaning while it is being pressed. */
 export function actions(alarm) {
   const real = () => act(() => post(`alarms/${alarm.id}/mark`, { verdict: "real" }), "Marked as real");
   return [
     acknowledgeButton(alarm, "primary"),
-    !alarm.cleared && h("button", { onclick: () => silence(alarm) }, icon("silence"), "Silence"),
+    !alarm.cleared &&
+      h("button", { key: "silence", onclick: () => silence(alarm) }, icon("silence"), "Silence"),
     alarm.kind !== "fault" && [
-      h("button", { "aria-pressed": alarm.verdict === "real", onclick: real }, "Mark real"),
+      h("button", { key: "real", "aria-pressed": alarm.verdict === "real", onclick: real }, "Mark real"),
       h(
         "button",
-        { "aria-pressed": alarm.verdict === "false", onclick: () => markFalse(alarm) },
+        { key: "false", "aria-pressed": alarm.verdict === "false", onclick: () => markFalse(alarm) },
         "Mark false",
       ),
     ],
