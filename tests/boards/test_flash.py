@@ -22,7 +22,8 @@ print(Node(config, time, Folder(config['data']), []).waiting())
 
 
 def mpremote(board, *arguments):
-    command = [sys.executable, "-m", "mpremote", "connect", board.device, *map(str, arguments)]
+    port = os.path.realpath(board.device)
+    command = [sys.executable, "-m", "mpremote", "connect", port, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 

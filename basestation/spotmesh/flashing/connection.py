@@ -1,6 +1,7 @@
 """A board at the end of a serial port, through mpremote's transport."""
 
 import io
+import os
 import re
 import time
 from ast import literal_eval
@@ -92,8 +93,10 @@ class Connection:
             yield from (line.decode(errors="replace").strip() for line in whole)
 
     def _open(self, wait: int) -> SerialTransport:
+        # mpremote is six times as fast on a virtual board if it sees the pseudo-terminal's own name.
+        port = os.path.realpath(self.device) if os.path.islink(self.device) else self.device
         try:
-            return SerialTransport(self.device, wait=wait, timeout=PATIENCE)
+            return SerialTransport(port, wait=wait, timeout=PATIENCE)
         except (TransportError, ValueError) as error:
             raise InputError(
                 "cannot open this port. Check its name and your right to use it (the group dialout on Linux),"
