@@ -9,6 +9,7 @@ import pytest
 from spotmesh.errors import InputError
 from spotmesh.flashing import connection, flash
 from spotmesh.flashing.connection import SerialTransport
+from spotmesh.station.folder import create_station
 from spotmesh_hil.boards.chip import Cause
 from spotmesh_hil.broker import wait_until
 
@@ -42,6 +43,12 @@ def test_a_new_user_starts_virtual_boards_and_flashes_one(cli, make_station):
     assert not os.path.lexists(device)
     assert (done["site"], done["node"], done["chip"]) == ("001", 1, "esp32")
     assert done["reading"] == pytest.approx({"level": 62.5, "temperature": 11.5}, abs=3)
+
+
+def test_a_fresh_station_s_board_is_a_relay_and_says_so(cli, make_board, tmp_path):
+    done = cli("flash", create_station(tmp_path / "fresh").path, "well", "--device", make_board().device)
+    assert "lists no [sensors]" in done.stderr
+    assert done.stdout == "Site well is running as node 1, a relay with no sensors.\n"
 
 
 def test_flashing_a_running_board_stops_its_watchdog_and_keeps_its_key_and_backlog(

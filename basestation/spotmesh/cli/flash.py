@@ -45,7 +45,8 @@ def flash(
     if json:
         print_json(vars(done))
         return
-    print(f"Site {site} is running as node {done.node}" + (f", a {gateway} gateway." if gateway else "."))
+    role = f", a {gateway} gateway" if gateway else "" if done.reading else ", a relay with no sensors"
+    print(f"Site {site} is running as node {done.node}{role}.")
     if done.reading:
         values = (
             f"{name} {'none' if value is None else f'{value:g}'}" for name, value in done.reading.items()

@@ -32,7 +32,7 @@ class Order:
         )
         sensors = settings.node_sensors(site).values()
         if not settings.sensors:
-            warn(f"{self._folder.config} lists no [sensors], so this node will only relay")
+            warn(f"{self._folder.config} lists no [sensors], so this node will only relay: see docs/nodes.md")
         self.code = image.firmware() | image.own_drivers(station, (s.driver for s in sensors if not s.part))
 
     def hardware(self, chip: Chip) -> dict[str, Any]:
