@@ -85,10 +85,6 @@ class Budget:
             limits = limits_of(kind, scores, self.evident[rows], interval / self.block / share, reach)
             self.limits[:, kind.tests], self.peaks[name] = limits, episodes(highest(scores / limits), reach)
 
-    def times_seen(self, kind: str, strength: float) -> int:
-        """How many past episodes were this strong."""
-        return int((self.peaks.get(kind, np.empty(0)) >= strength).sum())
-
     def _make_room(self, interval: float) -> None:
         """Join the rows in pairs or, once they cover enough, drop the oldest."""
         joining, rows = self.steps < MEMORY * interval, self.rows // 2 * 2

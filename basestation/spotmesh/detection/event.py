@@ -11,6 +11,7 @@ from spotmesh.detection.series import SPANS
 from spotmesh.detection.signals import Signals
 from spotmesh.detection.words import amount, listed, moment, number, sites_phrase
 from spotmesh.records import Evidence
+from spotmesh.scanning.compiled import Floats
 from spotmesh.units import count_of, describe_duration
 
 NETWORK = 0
@@ -86,6 +87,8 @@ class Event:
     began: int
     since: float
     strength: float
+    earlier: dict[str, Floats]
+    """The peaks of each kind before it began, among which it must not count itself."""
     members: dict[Key, Member] = field(default_factory=dict)
     alarm: str = ""
     real: bool = False
@@ -164,7 +167,8 @@ class Event:
         evidence = (
             self._region(scene, tracks[0]) if self.kind == "regional" else self._evidence(scene, tracks)
         )
-        seen, watched = scene.budget.times_seen(self.kind, self.strength), scene.budget.steps * scene.step
+        seen = int((self.earlier.get(self.kind, np.empty(0)) >= self.strength).sum())
+        watched = scene.budget.steps * scene.step
         recurrence = watched / seen if seen else max(watched, scene.context.settings.detection.false_alarms)
         return {
             "kind": self.kind,

@@ -136,9 +136,8 @@ class Events:
         """Add members to the event that they belong to, or begin one."""
         event = self._event_for(scene, trigger.kind, {column for _, column in members})
         if event is None:
-            event = Event(
-                trigger.kind, min(member.joined for member in members.values()), since, trigger.strength
-            )
+            began = min(member.joined for member in members.values())
+            event = Event(trigger.kind, began, since, trigger.strength, dict(scene.budget.peaks))
             self.open.append(event)
             self.raised += 1
         elif event.kind == "spike" and trigger.kind != "spike":
