@@ -26,4 +26,6 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def require_extra(extra: str, module: str) -> None:
     """Refuse, naming the install command, unless the optional module is there."""
     if find_spec(module) is None:
-        raise InputError(f'this needs the {extra!r} extra: run pip install ".[{extra}]" in the spotmesh checkout')
+        raise InputError(
+            f'this needs the {extra!r} extra: run pip install ".[{extra}]" in the spotmesh checkout'
+        )

@@ -1,4 +1,4 @@
-"""The `spotmesh` command. A command's module loads only when it is called, and imports heavy libraries late."""
+"""The `spotmesh` command. A command's module loads only when called, and imports heavy libraries late."""
 
 import sys
 from importlib import import_module
@@ -27,7 +27,12 @@ COMMANDS = {
     },
     "Set up nodes": {"flash": "flash:flash", "keys": "keys:keys", "hil": "hil:hil"},
     "Analyse": {"replay": "replay:replay", "backtest": "backtest:backtest", "scan": "scan:scan"},
-    "Plan and triage": {"place": "place:place", "rank": "rank:rank", "track": "track:track", "task": "task:task"},
+    "Plan and triage": {
+        "place": "place:place",
+        "rank": "rank:rank",
+        "track": "track:track",
+        "task": "task:task",
+    },
 }
 
 

@@ -1,16 +1,36 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from spotmesh.errors import InputError
+
+
+def _in_a_folder(path: Path | None) -> Path | None:
+    """A mistyped place for the result should stop a long run at its start, not at its end."""
+    if path and not path.parent.is_dir():
+        raise InputError(f"it cannot be written, because there is no folder {path.parent}", path)
+    if path and path.is_dir():
+        raise InputError("this is a folder: name a file to write", path)
+    return path
+
+
+def output_file(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, callback=_in_a_folder)
+
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The station's folder.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same answer.")]
-Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a self-contained page with pictures.")]
-Recordings = Annotated[list[Path], Argument(metavar="READINGS...", help="Tables of readings, or folders of them.")]
-SitesFile = Annotated[Path | None, Option("--sites", metavar="FILE", help="Table of site and lat,lon or x,y.")]
+Report = Annotated[Path | None, output_file("FILE.html", "Write a self-contained page with pictures.")]
+Recordings = Annotated[
+    list[Path], Argument(metavar="READINGS...", help="Tables of readings, or folders of them.")
+]
+SitesFile = Annotated[
+    Path | None, Option("--sites", metavar="FILE", help="Table of site and lat,lon or x,y.")
+]
 EdgesFile = Annotated[Path | None, Option("--edges", metavar="FILE", help="Table of neighbours: a,b.")]
 ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="A spotmesh.toml.")]
 ChannelName = Annotated[
