@@ -37,9 +37,9 @@ class Kind(NamedTuple):
     handicap: Floats | float = 1.0
 
 
-# The quickest scale and the smallest zones are where single sensors misbehave, and the slowest scale would
-# spend the budget on the seasons. Each must stand out a little more than the rest.
-_BY_SCALE, _BY_SIZE = [1.12, 1.04, 1, 1, 1.15], [1.15, 1, 1, 1.08]
+# The quickest scale and the smallest zones are where single sensors misbehave, and the slow scales would
+# spend the budget on the seasons and on late warnings. Each must stand out more than the rest.
+_BY_SCALE, _BY_SIZE = [1.06, 1, 1, 1.1, 1.35], [1.15, 1, 1, 1.08]
 KINDS = {
     "hotspot": Kind(HOTSPOT, 0.70, 4.0, 0.15, np.outer(_BY_SCALE, _BY_SIZE).ravel()),
     # Weather moves a whole network fast all the time. How high it gets says more.
@@ -62,7 +62,7 @@ def limits_of(kind: Kind, scores: Singles, evident: Flags, rows_per_alarm: float
         allowed = leeway * max(np.isfinite(heights[first:]).sum(), 1) / rows_per_alarm
         peaks, body = episodes(heights[first:], reach), episodes(ordinary[first:], reach)
         threshold = max(threshold, threshold_of(peaks, body, allowed, kind.slope))
-    caution = 1 + YOUNG / (len(scores) + 2 * YOUNG)
+    caution = 1 + 1.5 * YOUNG / (len(scores) + 1.5 * YOUNG)
     # Ordinary scores have a finite variance, so their tail is no heavier than this. What lies beyond is an
     # event, however often events come.
     ceiling = HEADROOM * usual * np.sqrt(max((1 - USUAL) * rows_per_alarm, 4))
