@@ -1,5 +1,7 @@
 """Counts, context and pattern, each beside the default on the same simulated readings."""
 
+from pathlib import Path
+
 import numpy as np
 
 from benchmarks.harness import figure
@@ -154,12 +156,34 @@ def context(full):
         "alone": {"kind": "count"},
         "context auto": {"kind": "count", "context": "auto"},
     }
+    curves = {name: {} for name in ways}
     for name, fever in ways.items():
         for budget in ("1/1000d", "1/300d", "1/100d", "1/50d", "1/25d") if full else ("1/300d", "1/100d"):
             settings = watch(budget, fever=fever, visits={"kind": "count", "direction": "none"})
             false, delays = trials(network, settings, calm, changes, 7)
-            shares = " ".join(f"{share:.2f}" for share in np.isfinite(delays).mean(axis=1))
+            curves[name][budget] = np.isfinite(delays).mean(axis=1)
+            shares = " ".join(f"{share:.2f}" for share in curves[name][budget])
             figure(f"{name}, {budget}: outbreaks, feed jumps, false alarms", f"{shares} {false:.2f}")
+    if full:
+        draw_roc(curves)
+
+
+def draw_roc(curves):
+    """Redraw the manual's picture from {way: {budget: (outbreaks, feed jumps)}}."""
+    from matplotlib.figure import Figure
+
+    picture = Figure(figsize=(5.6, 3.6), layout="constrained")
+    axes = picture.subplots()
+    axes.plot([0, 1], [0, 1], ":", color="grey", label="no better than chance")
+    for (name, points), colour in zip(curves.items(), ("#d55e00", "#0072b2"), strict=True):
+        outbreaks, jumps = np.transpose(list(points.values()))
+        axes.plot(jumps, outbreaks, "o-", color=colour, label=name)
+        for budget in (next(iter(points)), next(reversed(points))):
+            at = points[budget][::-1]
+            axes.annotate(budget, at, (0, -14), textcoords="offset points", ha="center", color=colour, size=8)
+    axes.set(xlabel="Share of feed jumps that alarm", ylabel="Share of outbreaks caught", xlim=(-0.08, 1.08))
+    axes.legend(loc="lower center", frameon=False)
+    picture.savefig(Path(__file__).parents[1] / "docs" / "context-roc.png", dpi=110)
 
 
 def parting(full):

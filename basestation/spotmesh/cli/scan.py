@@ -8,6 +8,7 @@ from typer import Argument, Context, Option
 
 from spotmesh.cli import options as shared
 from spotmesh.cli.output import print_json, progress_bar, warn
+from spotmesh.units import parse_distance
 
 
 def _zones(text: str, *names: str, **more: Any) -> Any:
@@ -20,6 +21,13 @@ def _time(text: str, *names: str, **more: Any) -> Any:
 
 def _test(text: str, *names: str, **more: Any) -> Any:
     return Option(*names, help=text, rich_help_panel="Model and test", **more)
+
+
+def _radius(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return parse_distance(text)
 
 
 _METHODS = "multiscale (the default: any shape), uls, circular, network, bayes, rnnh or rsvc."
@@ -40,7 +48,7 @@ def scan(
     max_share: Annotated[float | None, _zones("Of the population in one cluster. Default: 0.5.")] = None,
     max_sites: Annotated[int | None, _zones("Sites in one cluster.")] = None,
     max_radius: Annotated[
-        float | None, _zones("Of a circle: in the unit of x,y, or metres for lat,lon.")
+        float | None, _zones("Of a circle: 3km, or a number in the unit of x,y.", parser=_radius, metavar="R")
     ] = None,
     min_cases: Annotated[int | None, _zones("In a high cluster. Default: 2, or none for uls.")] = None,
     max_clusters: Annotated[int | None, _zones("How many to report. Default: 10.")] = None,
@@ -69,9 +77,9 @@ def scan(
     scheduler: shared.Scheduler = None,
     as_json: shared.Json = False,
     geojson: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the clusters and sites for a map.")
+        Path | None, shared.output_file("FILE", "Write the clusters and sites for a map.")
     ] = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write a row for each site.")] = None,
+    csv: Annotated[Path | None, shared.output_file("FILE", "Write a row for each site.")] = None,
     report: shared.Report = None,
     timezone: shared.Timezone = "UTC",
     date_order: shared.DateOrder = None,
@@ -83,11 +91,10 @@ def scan(
     from spotmesh.files import Hints, scans
 
     # Only what was given is passed on, so that a SaTScan project keeps its own settings.
-    given = {name: value for name, value in context.params.items() if name not in _NOT_PASSED}
     given = {
         name: value
-        for name, value in given.items()
-        if value is not None and value is not False and value != ()
+        for name, value in context.params.items()
+        if name not in _NOT_PASSED and value is not None and value is not False and value != ()
     }
     with progress_bar("Scanning") as progress:
         result = scans.scan(
@@ -95,10 +102,6 @@ def scan(
         )
     for note in result.notes:
         warn(note)
-    if as_json:
-        print_json(result.as_json())
-    else:
-        print_result(result)
     if geojson:
         geojson.write_text(json.dumps(result.as_geojson(), allow_nan=False), encoding="utf-8")
     if csv:
@@ -107,3 +110,7 @@ def scan(
         from spotmesh.reports.scan import write_scan_report
 
         write_scan_report(report, result, table.name)
+    if as_json:
+        print_json(result.as_json())
+    else:
+        print_result(result)

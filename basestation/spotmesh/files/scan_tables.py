@@ -1,5 +1,7 @@
 """A user's table as the arrays of a scan: a row for each site, or a long table over times or strata."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -29,6 +31,8 @@ def read_scan_table(table: Table, reading: Reading, model: str | None) -> ScanTa
     period = None
     if is_long or reading.step or reading.start or reading.end:
         period = period_of(table, reading.step, reading.start, reading.end)
+    if model == "permutation" and period is None:
+        raise table.error("the permutation model needs a time column")
     notes = table.notes + (sites.notes if reading.sites is not None else [])
     if period and not period.inside.all():
         if not period.inside.any():
@@ -45,7 +49,7 @@ def read_scan_table(table: Table, reading: Reading, model: str | None) -> ScanTa
 
 def _one_channel(table: Table, channel: str | None) -> Table:
     if not table.has("channel"):
-        return table
+        return table if channel is None else _one_column(table, channel)
     channels = table.text("channel")
     names = sorted(set(channels))
     if channel is None and len(names) > 1:
@@ -53,6 +57,17 @@ def _one_channel(table: Table, channel: str | None) -> Table:
     if channel is not None and channel not in names:
         raise table.error(f"there is no channel {channel!r}: {suggestion(channel, names)}")
     return table if len(names) == 1 else table.take(channels == channel)
+
+
+def _one_column(table: Table, channel: str) -> Table:
+    """In a table with a column for each channel, that one holds the values."""
+    if table.find(channel) == table.find("cases") is not None:
+        return table
+    if not table.has(channel):
+        if table.has("value") or table.has("cases"):
+            return table
+        raise table.error(f"there is no channel {channel!r}: {suggestion(channel, table.columns)}")
+    return replace(table, hints=replace(table.hints, columns={"value": channel, **table.hints.columns}))
 
 
 def _first_rows(table: Table) -> Table:
@@ -112,4 +127,7 @@ def _exposure(table: Table, sites: Table, model: str | None) -> str | None:
         model or "", ("expected", "controls", "population")
     )
     named = [role for role in roles if role in table.hints.columns]
-    return next(iter(named + [role for holder in (table, sites) for role in roles if holder.has(role)]), None)
+    found = named + [role for holder in (table, sites) for role in roles if holder.has(role)]
+    if model and roles and not found:
+        raise table.error(f"the {model} model needs a column of {' or '.join(map(repr, roles))}")
+    return next(iter(found), None)

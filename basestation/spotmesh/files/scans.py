@@ -1,6 +1,7 @@
 """`spotmesh.scan`: arrays, a data frame, a table on disk or a SaTScan project in, clusters out."""
 
 from dataclasses import fields, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def scan(source: Source | None = None, /, hints: Hints = NO_HINTS, **arguments: 
     """
     if source is None:
         return scanning.scan(**arguments)
-    if not isinstance(source, pd.DataFrame | str) and not hasattr(source, "__fspath__"):
+    if not isinstance(source, pd.DataFrame | str | PathLike):
         raise InputError("the first argument is a table or its path: pass arrays as cases= or values=")
     how = {field.name: arguments.pop(field.name) for field in fields(Reading) if field.name in arguments}
     if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() != ".prm":

@@ -236,6 +236,8 @@ def read_table(source: Source, hints: Hints = NO_HINTS) -> Table:
         frame = source.reset_index() if any(source.index.names) else source
         data = [Column.of(str(name).strip(), values) for name, values in frame.items()]
         return Table(None, data, np.zeros(len(frame), np.int64), hints)
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"a table is a data frame or a file's path, not a {type(source).__name__}")
     path = Path(source)
     grid = read_grid(path, hints.columns.values())
     names = [from_cell(canonical(name)) for name in grid.header]

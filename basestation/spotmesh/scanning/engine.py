@@ -9,7 +9,6 @@ import numpy as np
 
 from spotmesh.errors import InputError, suggestion
 from spotmesh.scanning.clusters import describe, separate_zones
-from spotmesh.scanning.compiled import Floats
 from spotmesh.scanning.confidence import MOST_CELLS, confidence_set
 from spotmesh.scanning.families import families_of, graph_of_cells, uls_family
 from spotmesh.scanning.inputs import Inputs
@@ -20,6 +19,7 @@ from spotmesh.scanning.options import Options
 from spotmesh.scanning.result import Result
 from spotmesh.scanning.sample import Sample, sample_of, tamed
 from spotmesh.scanning.zone_tree import ZoneTree, zone_tree
+from spotmesh.scanning.zones import limits_of
 
 
 def scan(**arguments: Any) -> Result:
@@ -59,10 +59,8 @@ def run(inputs: Inputs, options: Options) -> Result:
 
 def _test(sample: Sample, layout: Layout, options: Options) -> Result:
     searched = tamed(sample) if options.method == "multiscale" else sample
-    (families, outliner), (null, diagnostics) = (
-        families_of(searched, layout, options),
-        _null(searched, layout, options),
-    )
+    families, outliner = families_of(searched, layout, options)
+    null, diagnostics = _null(searched, layout, options)
     trial = run_trial(families, null, options)
     zones = islice(separate_zones(families, trial, len(sample.y), outliner), options.max_clusters)
     clusters = [describe(zone, sample, layout, trial, options) for zone in zones]
@@ -72,13 +70,26 @@ def _test(sample: Sample, layout: Layout, options: Options) -> Result:
         clusters=clusters,
         null_statistics=trial.replicates if trial.standardised else sample.llr(trial.replicates),
         method=options.method,
-        model=sample.model,
+        sample=sample,
         layout=layout,
-        observed=_by_site(sample, sample.observed),
-        expected=_by_site(sample, sample.expected),
+        notes=_oversized(sample, layout, options),
         diagnostics=diagnostics,
         posterior=outliner.posterior if outliner else None,
     )
+
+
+def _oversized(sample: Sample, layout: Layout, options: Options) -> tuple[str, ...]:
+    """Finding nothing says little about a site that no zone may hold."""
+    weights = sample.w.reshape(-1, sample.sites).sum(axis=0)
+    over = np.flatnonzero(weights > limits_of(sample, options).weight)
+    if not len(over) or sample.steps > 1:
+        return ()
+    which = (
+        f"the site {layout.network.sites[over[0]]!r} is"
+        if len(over) == 1
+        else f"{len(over):,} sites are each"
+    )
+    return (f"{which} over max_share ({options.max_share:g}) of the whole, and so can be in no cluster",)
 
 
 def _null(sample: Sample, layout: Layout, options: Options) -> tuple[Null, dict[str, float]]:
@@ -88,14 +99,6 @@ def _null(sample: Sample, layout: Layout, options: Options) -> tuple[Null, dict[
 
     null = fitted_null(sample, graph_of_cells(layout, 1), options.null, int(options.seed))
     return null, {"rho": null.rho} | ({"sd": null.sd} if sample.values is None else {})
-
-
-def _by_site(sample: Sample, cells: Floats) -> Floats:
-    sums: Floats = cells.reshape(-1, sample.sites).sum(axis=0)
-    if sample.values is None:
-        return sums
-    values = sample.w.reshape(-1, sample.sites).sum(axis=0)
-    return sums / np.where(values > 0, values, np.nan)
 
 
 def _tree(sample: Sample, layout: Layout, options: Options, side: float) -> ZoneTree:

@@ -1,5 +1,6 @@
 """The data of a scan as the caller gives them, and the cell that each entry belongs to."""
 
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,6 +47,10 @@ class Inputs:
     step_labels: tuple[str, ...] | None = None
     """A step of several days or years is labelled `first/last`."""
     step_seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.edges, Iterator | Set):  # such as a zip, or a graph's view of its edges
+            object.__setattr__(self, "edges", list(self.edges))
 
     @property
     def name(self) -> str:

@@ -28,6 +28,11 @@ class Layout:
     absent: Flags | None = None
     """A raster's cells with no data."""
 
+    def __post_init__(self) -> None:
+        points = self.coordinates
+        if self.sites > 1 and self.edges is None and points is not None and (points == points[0]).all():
+            raise InputError("all the sites are at one position: give each its own, or give edges")
+
     @cached_property
     def neighbours(self) -> Integers:
         if self.edges is not None:

@@ -12,6 +12,7 @@ from spotmesh.network import Network
 from spotmesh.scanning import export
 from spotmesh.scanning.compiled import Floats, Integers
 from spotmesh.scanning.layout import Layout
+from spotmesh.scanning.sample import Sample
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -65,11 +66,8 @@ class Result:
     clusters: list[Cluster]
     null_statistics: Floats = field(repr=False)
     method: str
-    model: str
+    sample: Sample = field(repr=False)
     layout: Layout = field(repr=False)
-    observed: Floats = field(repr=False)
-    """With `expected`, for each site: counts, or mean values (NaN where there are none)."""
-    expected: Floats = field(repr=False)
     steps: tuple[str, ...] = field(default=(), repr=False)
     """Their labels. Empty in a purely spatial scan."""
     step_seconds: float | None = None
@@ -85,8 +83,21 @@ class Result:
         return self.layout.network
 
     @property
+    def model(self) -> str:
+        return self.sample.model
+
+    @property
     def counts(self) -> bool:
-        return self.model not in ("normal", "lognormal", "gamma")
+        return self.sample.values is None
+
+    @property
+    def observed(self) -> Floats:
+        """With `expected`, for each site: counts, or mean values (NaN where there are none)."""
+        return self.sample.by_site(self.sample.observed)
+
+    @property
+    def expected(self) -> Floats:
+        return self.sample.by_site(self.sample.expected)
 
     @property
     def membership(self) -> Floats | None:
@@ -99,6 +110,13 @@ class Result:
     def period(self, cluster: Cluster) -> tuple[str, str]:
         """When a cluster of a space-time scan starts and ends."""
         return self.steps[cluster.start or 0].split("/")[0], self.steps[cluster.end or 0].split("/")[-1]
+
+    def during(self, cluster: Cluster) -> tuple[Floats, Floats]:
+        """`observed` and `expected` for every site, over the steps of this cluster alone."""
+        steps = slice(cluster.start, None if cluster.end is None else cluster.end + 1)
+        return self.sample.by_site(self.sample.observed, steps), self.sample.by_site(
+            self.sample.expected, steps
+        )
 
     def labels(self) -> Integers:
         """For each site, the rank from 1 of the first cluster that holds it, or 0."""

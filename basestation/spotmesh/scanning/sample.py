@@ -41,6 +41,14 @@ class Sample:
     values: Floats | None = None
     """The single measurements, rescaled, that `cell` places and `y` sums. None for counts."""
 
+    def by_site(self, cells: Floats, steps: slice = slice(None)) -> Floats:
+        """Each site's total count over these steps, or its mean value (NaN where it has none)."""
+        sums: Floats = cells.reshape(-1, self.sites)[steps].sum(axis=0)
+        if self.values is None:
+            return sums
+        values = self.w.reshape(-1, self.sites)[steps].sum(axis=0)
+        return sums / np.where(values > 0, values, np.nan)
+
     def llr(self, gains: Floats) -> Floats:
         """Gains as log likelihood ratios, with the variance or the shape fitted under each hypothesis."""
         if self.values is None:

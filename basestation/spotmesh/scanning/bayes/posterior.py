@@ -53,15 +53,12 @@ def posterior_map(sample: Sample, graph: Graph, layout: Layout, options: Options
     if options.null != "plain" or options.confidence:
         raise InputError("bayes has no null and no confidence set: its map gives each site's probability")
     posterior = _sample(sample, graph, options)
-    per_site = 1.0 if sample.values is None else np.where(sample.w > 0, sample.w, np.nan)
     return Result(
         clusters=_hotspots(posterior.probability, sample, graph, layout, options),
         null_statistics=np.empty(0),
         method=options.method,
-        model=sample.model,
+        sample=sample,
         layout=layout,
-        observed=sample.observed / per_site,
-        expected=sample.expected / per_site,
         notes=() if posterior.settled else (UNSETTLED,),
         diagnostics=posterior.diagnostics,
         posterior=posterior.probability,

@@ -1,0 +1,81 @@
+"""Small, odd but ordinary inputs: each gets the right answer or says what is wrong."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from spotmesh import InputError, scan
+
+LINE = pd.DataFrame({"site": [f"{site:03}" for site in range(10)], "x": range(10), "y": 0})
+COUNTS = LINE.assign(cases=[30, 30] + [4] * 8, population=100)
+METHODS = ("multiscale", "uls", "circular")
+
+
+def found(table, **options):
+    document = json.loads(json.dumps(scan(table, replicates=39, **options).as_json(), allow_nan=False))
+    return [cluster["sites"] for cluster in document["clusters"]]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_site_no_cases_and_equal_values_have_no_cluster(method):
+    for table in (COUNTS[:1], COUNTS.assign(cases=0), COUNTS.assign(cases=3), LINE.assign(value=0.1)):
+        assert found(table, method=method) == []
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_sites_may_share_a_position_but_not_all_of_them(method):
+    assert found(COUNTS.assign(x=COUNTS.x // 2), method=method)[0] == ["000", "001"]
+    with pytest.raises(InputError, match="all the sites are at one position"):
+        found(COUNTS.assign(x=0), method=method)
+
+
+def test_a_site_too_large_for_any_cluster_is_named():
+    result = scan(COUNTS.assign(cases=[900] + [4] * 9, population=[1000] + [100] * 9), replicates=0)
+    assert result.clusters == []
+    assert result.notes == (
+        "the site '000' is over max_share (0.5) of the whole, and so can be in no cluster",
+    )
+    assert scan(COUNTS, replicates=0).notes == ()
+
+
+def test_a_channel_picks_its_column_of_a_wide_table():
+    wide = LINE.assign(value=COUNTS.cases, no2=COUNTS.cases[::-1].to_numpy())
+    assert found(wide, channel="no2")[0] == ["008", "009"]
+    assert found(wide, channel="pm25")[0] == ["000", "001"]
+    with pytest.raises(InputError, match="no channel 'no'"):
+        found(wide.drop(columns="value"), channel="no")
+
+
+@pytest.mark.parametrize(
+    ("model", "lacking"), [("expectation", "'expected'"), ("permutation", "a time column")]
+)
+def test_a_model_names_the_column_that_it_lacks(model, lacking):
+    with pytest.raises(InputError, match=f"the {model} model needs .*{lacking}$"):
+        found(COUNTS, model=model)
+
+
+@pytest.mark.parametrize("kind", [list, set, iter])
+def test_edges_may_be_any_collection_of_pairs(kind):
+    edges = kind([(site, site + 1) for site in range(9)])
+    result = scan(cases=list(COUNTS.cases), population=[100] * 10, edges=edges, replicates=0)
+    assert result.clusters[0].sites.tolist() == [0, 1]
+
+
+def test_the_sites_of_a_cluster_add_up_to_it_over_its_own_period():
+    cases = np.full((10, 6), 5)
+    cases[:2, 2:4] = 30
+    result = scan(cases=cases, population=100, xy=LINE[["x", "y"]], method="circular", replicates=0)
+    observed, expected = result.during(best := result.clusters[0])
+    assert observed.tolist() == [60, 60] + [10] * 8
+    assert expected[best.sites].sum() == pytest.approx(best.expected)
+
+
+def test_the_command_takes_a_radius_with_its_unit_and_checks_where_it_will_write(cli, tmp_path):
+    COUNTS.assign(x=COUNTS.x * 1000).to_csv(table := tmp_path / "counts.csv", index=False)
+    done = cli("scan", table, "--method", "circular", "--max-radius", "0.5km", "--replicates", 0, "--json")
+    assert [len(cluster["sites"]) for cluster in json.loads(done.stdout)["clusters"]] == [1, 1]
+    done = cli("scan", table, "--json", "--report", tmp_path / "none" / "page.html", exit_code=2)
+    assert not done.stdout
+    assert "there is no folder" in done.stderr
