@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from spotmesh import InputError, scan
+from spotmesh.reports.scan import write_scan_report
+from spotmesh.scanning.wording import when
 
 LINE = pd.DataFrame({"site": [f"{site:03}" for site in range(10)], "x": range(10), "y": 0})
 COUNTS = LINE.assign(cases=[30, 30] + [4] * 8, population=100)
@@ -79,3 +81,15 @@ def test_the_command_takes_a_radius_with_its_unit_and_checks_where_it_will_write
     done = cli("scan", table, "--json", "--report", tmp_path / "none" / "page.html", exit_code=2)
     assert not done.stdout
     assert "there is no folder" in done.stderr
+
+
+def test_a_report_over_time_shows_a_cluster_in_its_own_period(tmp_path):
+    cases = np.full((10, 6), 5)
+    cases[:2, 2:4] = 30
+    result = scan(cases=cases, population=100, xy=LINE[["x", "y"]], method="circular", replicates=19)
+    write_scan_report(tmp_path / "page.html", result, "flu")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    period = when(result, result.clusters[0])
+    assert f"<td>1</td><td>{period}</td><td>120</td><td>26.67</td>" in page
+    assert "<td>1</td><td>0</td><td>60</td><td>13.33</td>" in page
+    assert f"expected, {period}" in page

@@ -9,11 +9,11 @@ from spotmesh.reports.page import Section, write_page
 from spotmesh.reports.scan_charts import chance_chart, tree_chart
 from spotmesh.reports.sitemap import Group, Path, site_map
 from spotmesh.scanning import Cluster, Result
+from spotmesh.scanning.wording import cluster_table, number, when
 from spotmesh.units import count_of
 
 LEVEL = 0.05
 MOST_OUTLINED = 6
-MOST_NAMED = 12
 MOST_SITE_ROWS = 2000
 
 
@@ -43,12 +43,6 @@ def _shown(result: Result) -> list[tuple[int, Cluster]]:
     return [(rank, cluster) for rank, cluster in ranked if rank == 1 or _stands_out(cluster)][:MOST_OUTLINED]
 
 
-def _number(value: float | None) -> str:
-    if value is None or np.isnan(value):
-        return ""
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
-
 def _evidence(cluster: Cluster) -> str:
     if cluster.p_value is not None:
         return f"p = {cluster.p_value:.3g}"
@@ -67,10 +61,11 @@ def _finding(result: Result) -> str:
         verdict = ""
     elif not found:
         verdict = f"No cluster stands out from chance at the {LEVEL:.0%} level. "
-    amount = f"{_number(best.observed)} cases" if result.counts else f"a mean of {_number(best.observed)}"
+    amount = f"{number(best.observed)} cases" if result.counts else f"a mean of {number(best.observed)}"
+    period = f" ({when(result, best)})" if result.steps else ""
     return (
-        f"{verdict}The strongest holds {count_of(len(best.sites), 'site')}, with {amount} where "
-        f"{_number(best.expected)} would be expected ({_evidence(best)}). {how}"
+        f"{verdict}The strongest holds {count_of(len(best.sites), 'site')}{period}, with {amount} where "
+        f"{number(best.expected)} would be expected ({_evidence(best)}). {how}"
     )
 
 
@@ -86,12 +81,17 @@ def _map(result: Result) -> Section:
 
 
 def _shading(result: Result) -> tuple[str, NDArray[np.float64]]:
-    span = ", all steps" if result.steps else ""
-    # The permutation model expects of each site exactly the cases that it has.
-    if not result.counts or result.model == "permutation":
-        return ("Cases" if result.counts else "Value") + span, result.observed
+    """Over the strongest cluster's period, since a short outbreak is lost in the sums of all steps."""
+    span, observed, expected = "", result.observed, result.expected
+    if result.steps and result.clusters:
+        span, (observed, expected) = (
+            f", {when(result, result.clusters[0])}",
+            result.during(result.clusters[0]),
+        )
+    if not result.counts:
+        return f"Value{span}", observed
     with np.errstate(all="ignore"):
-        return f"Observed / expected{span}", result.observed / result.expected
+        return f"Observed / expected{span}", observed / expected
 
 
 def _membership(result: Result) -> Section | None:
@@ -106,28 +106,9 @@ def _membership(result: Result) -> Section | None:
 
 
 def _clusters(result: Result) -> Section | None:
-    rows = [_cluster_row(result, rank, cluster) for rank, cluster in enumerate(result.clusters, 1)]
-    if not rows:
+    if not result.clusters:
         return None
-    columns = [name for name in rows[0] if any(row[name] for row in rows)]
-    return Section("Clusters", table=(columns, [[row[name] for name in columns] for row in rows]))
-
-
-def _cluster_row(result: Result, rank: int, cluster: Cluster) -> dict[str, str]:
-    names = [_name(result, site) for site in cluster.sites[:MOST_NAMED].tolist()]
-    more = f" and {len(cluster.sites) - len(names):,} more" if len(cluster.sites) > len(names) else ""
-    return {
-        "Rank": str(rank),
-        "Size": f"{len(cluster.sites):,}",
-        "Period": " to ".join(result.period(cluster)) if result.steps else "",
-        "Observed": _number(cluster.observed),
-        "Expected": _number(cluster.expected),
-        "Relative risk": _number(cluster.relative_risk),
-        "LLR": _number(cluster.llr),
-        "p": _number(cluster.p_value),
-        "Probability": _number(cluster.probability),
-        "Sites": ", ".join(names) + more,
-    }
+    return Section("Clusters", table=cluster_table(result, result.clusters, result.network.names))
 
 
 def _name(result: Result, site: int) -> str:
@@ -153,13 +134,17 @@ def _tree(result: Result) -> Section | None:
 
 
 def _sites(result: Result) -> Section | None:
-    rows = [
-        [rank, _name(result, site), _number(result.observed[site]), _number(result.expected[site])]
-        + ([] if result.membership is None else [f"{result.membership[site]:.2f}"])
-        for rank, cluster in _shown(result)
-        for site in cluster.sites[:MOST_SITE_ROWS].tolist()
-    ]
-    columns = ["Cluster", "Site", "Observed", "Expected"] + ["Membership"] * (result.membership is not None)
-    cut = any(len(cluster.sites) > MOST_SITE_ROWS for _, cluster in _shown(result))
-    text = f"The first {MOST_SITE_ROWS:,} of each. --json lists them all." if cut else ""
-    return Section("Sites in the clusters", text, table=(columns, rows)) if rows else None
+    rows, membership = [], result.membership
+    for rank, cluster in _shown(result):
+        observed, expected = result.during(cluster)
+        rows += [
+            [str(rank), _name(result, site), number(observed[site]), number(expected[site])]
+            + ([] if membership is None else [f"{membership[site]:.2f}"])
+            for site in cluster.sites[:MOST_SITE_ROWS].tolist()
+        ]
+    columns = ["cluster", "site", "cases" if result.counts else "mean", "expected"]
+    columns += ["membership"] * (membership is not None)
+    text = "Each over its cluster's period. " if result.steps else ""
+    if any(len(cluster.sites) > MOST_SITE_ROWS for _, cluster in _shown(result)):
+        text += f"The first {MOST_SITE_ROWS:,} of each. --json lists them all."
+    return Section("Sites in the clusters", text.strip(), table=(columns, rows)) if rows else None
