@@ -1,5 +1,6 @@
 """`spotmesh rank`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -45,7 +46,7 @@ def rank(
 
 def _weight(text: str) -> tuple[str, float]:
     column, _, number = text.rpartition("=")
-    try:
-        return column, float(number)
-    except ValueError:
-        raise InputError(f"--weight takes a column and a number, such as cases=2, not {text!r}") from None
+    with suppress(ValueError):
+        if column:
+            return column, float(number)
+    raise InputError(f"--weight takes a column and a number, such as cases=2, not {text!r}")

@@ -18,6 +18,7 @@ from typing import Any
 import pandas as pd
 
 from spotmesh.errors import InputError
+from spotmesh.files.numbers import is_number
 from spotmesh.files.roles import ROLES, simplified
 from spotmesh.text import decode
 
@@ -118,7 +119,13 @@ def _header_row(rows: list[list[str]], named: Collection[str], path: Path) -> in
         if width >= max(usual - 1, min(usual, 2))
     }
     first = next(number for number in names if widths[number] >= usual or len(names[number]) > 1)
-    clear = [number for number, found in names.items() if len(found) > 1 or found & {"time", "timestamp"}]
+    # A row with a number and no word for time, such as `North,Station,5`, is data.
+    clear = [
+        number
+        for number, found in names.items()
+        if found & {"time", "timestamp"}
+        or (len(found) > 1 and (found & set(ROLES["time"]) or not any(map(is_number, rows[number]))))
+    ]
     return clear[0] if clear and len(names[clear[0]]) > len(names[first]) else first
 
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 _MARKS = "- -- --- \u2013 \u2014 . ? na n/a n.a. nan -nan <na> nat null \\n none nil nd nodata"
 _WORDS = ("", "missing", "unknown", "unavailable", "no data", "#n/a", "#value!", "#div/0!", "#num!")
 MISSING = frozenset((*_MARKS.split(), *_WORDS))
+SENTINELS = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
+"""What loggers write for a missing value."""
 OTHER_MARK = {".": ",", ",": "."}
 _WHOLE = r"(?:\d+|[1-9]\d{0,2}(?:[G ']\d{3})+)"  # G groups thousands
 _NUMBER = {
@@ -17,6 +19,23 @@ _NUMBER = {
     for mark, other in OTHER_MARK.items()
 }
 _PLAIN = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '")
+
+
+def is_number(cell: str) -> bool:
+    return any(number.fullmatch(cell.strip().translate(_PLAIN)) for number in _NUMBER.values())
+
+
+def starts_as_number(cell: str) -> bool:
+    return re.match(r"[-+\u2212]?[.,]?\d", cell) is not None
+
+
+def without_symbol(cells: NDArray[np.object_]) -> NDArray[np.object_]:
+    """`12%` and `$12` as `12`, where every number has that symbol. Mixed with 0.12, it would mislead."""
+    filled = (cell for cell in cells if cell.lower() not in MISSING)
+    symbol = re.search(r"^[$£€]|[%$£€]$", next(filled, ""))
+    if symbol is None or not all(symbol[0] in (cell[0], cell[-1]) for cell in filled):
+        return cells
+    return np.array([cell.strip(symbol[0] + " \u202f") for cell in cells], object)
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

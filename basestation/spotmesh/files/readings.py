@@ -15,6 +15,7 @@ from spotmesh.errors import InputError, suggestion
 from spotmesh.files.formats import SUFFIXES
 from spotmesh.files.hints import NO_HINTS, Hints
 from spotmesh.files.layouts import Values, value_columns
+from spotmesh.files.numbers import SENTINELS
 from spotmesh.files.roles import simplified
 from spotmesh.files.sites import positions
 from spotmesh.files.table import Source, Table, read_table
@@ -23,8 +24,6 @@ from spotmesh.network import Network
 from spotmesh.records import Readings
 from spotmesh.units import count_of
 
-SENTINELS = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
-"""What loggers write for a missing value."""
 DAMAGE_ALLOWED = 0.001
 """Power cuts leave a few broken lines in any long log. More than this share means that it is misread."""
 NO_FIX_DEGREES = 0.01

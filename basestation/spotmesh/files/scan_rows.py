@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from spotmesh.errors import InputError
+from spotmesh.files.numbers import SENTINELS
 from spotmesh.files.scan_periods import Period
 from spotmesh.files.table import Source, Table
 from spotmesh.scanning.compiled import sum_by
@@ -72,7 +73,10 @@ class Rows:
         return numbers
 
     def _values(self, expected: str | None) -> ScanTable:
-        values = np.ma.masked_invalid(self.table.numbers("value", missing=True))
+        numbers = self.table.numbers("value", missing=True)
+        values = np.ma.masked_invalid(np.where(np.isin(numbers, SENTINELS), np.nan, numbers))
+        if not values.count():
+            raise self.table.error("no row has a value")
         if gaps := int(np.ma.getmaskarray(values).sum()):
             self.notes.append(f"{count_of(gaps, 'row')} with no value left out")
         if self.period and len(self.period.steps.labels) > 1:

@@ -33,7 +33,11 @@ def read_scan_table(table: Table, reading: Reading, model: str | None) -> ScanTa
         period = period_of(table, reading.step, reading.start, reading.end)
     if model == "permutation" and period is None:
         raise table.error("the permutation model needs a time column")
+    if is_long and reading.sites is None:
+        table.note_lookalikes("site")
     notes = table.notes + (sites.notes if reading.sites is not None else [])
+    if network.edges is not None and not len(network.edges):
+        notes.append("the edges join no two sites")
     if period and not period.inside.all():
         if not period.inside.any():
             raise table.error("no row lies in the period")

@@ -12,6 +12,8 @@ from spotmesh.files.hints import NO_HINTS, Hints
 from spotmesh.files.table import Source, Table, read_table
 from spotmesh.network import Network
 
+_FARTHEST = 10**12
+
 
 def read_network(sites: Source | None, edges: Source | None = None, hints: Hints = NO_HINTS) -> Network:
     """The network in a table of sites, a table of edges, or both."""
@@ -54,16 +56,22 @@ def _distinct_names(sites: NDArray[np.object_], labels: NDArray[np.object_]) -> 
 def positions(table: Table) -> tuple[NDArray[np.float64] | None, bool]:
     """Each row's position as in `Network.coordinates`, if the table has any, and whether they are degrees."""
     if table.has("x") and table.has("y") and not (table.has("lat") and table.has("lon")):
-        return _pairs(table, "x", "y"), False
+        metres = _pairs(table, "x", "y")
+        _refuse_beyond(table, metres, {"x": _FARTHEST, "y": _FARTHEST}, "(does it mark a missing value?)")
+        return metres, False
     if not (table.has("lat") or table.has("lon")):
         return None, True
     degrees = _pairs(table, "lon", "lat")
-    for axis, (role, bound) in enumerate((("lon", 360), ("lat", 90))):
-        if (outside := np.abs(degrees[:, axis]) > bound).any():
-            wanted = f"within {bound} degrees of zero (are lat and lon swapped, or are they x,y?)"
-            raise table.cell_error(role, int(outside.argmax()), wanted)
+    _refuse_beyond(table, degrees, {"lon": 360, "lat": 90}, "(are lat and lon swapped, or are they x,y?)")
     degrees[degrees[:, 0] > 180, 0] -= 360
     return degrees, True
+
+
+def _refuse_beyond(table: Table, pairs: NDArray[np.float64], bounds: dict[str, int], advice: str) -> None:
+    for axis, (role, bound) in enumerate(bounds.items()):
+        if (outside := np.abs(pairs[:, axis]) > bound).any():
+            unit = "metres" if role in ("x", "y") else "degrees"
+            raise table.cell_error(role, int(outside.argmax()), f"within {bound:,} {unit} of zero {advice}")
 
 
 def _pairs(table: Table, first: str, second: str) -> NDArray[np.float64]:

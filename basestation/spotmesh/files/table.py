@@ -7,6 +7,7 @@ from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,9 @@ from numpy.typing import NDArray
 from spotmesh.errors import InputError, suggestion
 from spotmesh.files.formats import cell_text, read_grid
 from spotmesh.files.hints import NO_HINTS, Hints
-from spotmesh.files.numbers import MISSING, decimal_marks, doubtful, parse_numbers
+from spotmesh.files.numbers import MISSING, decimal_marks, doubtful, parse_numbers, without_symbol
 from spotmesh.files.roles import ROLES, simplified
+from spotmesh.files.tidying import tidied
 from spotmesh.files.times import CellError, from_wall_clock, numeric_times, parse_times, unix_seconds
 from spotmesh.files.writing import from_cell
 from spotmesh.text import canonical
@@ -44,6 +46,9 @@ class Column:
         cells = [canonical(cell) if isinstance(cell, str) else cell_text(cell) for cell in distinct.tolist()]
         text = np.where(pd.isna(distinct), "", np.array(cells, object))
         return cls(name, text, codes.astype(np.int32), distinct if distinct.dtype.kind in "iufM" else None)
+
+    def cell(self, row: int) -> str:
+        return str(self.cells[self.codes[row]])
 
     def blank(self) -> Mask:
         """The rows that are empty or hold a mark for a missing value."""
@@ -123,7 +128,7 @@ class Table:
 
     def cell_error(self, column: str, row: int, expected: str) -> InputError:
         found = self[column]
-        cell = found.cells[found.codes[row]]
+        cell = found.cell(row)
         return self.error(f"{found.name} is {repr(cell[:60]) if cell else 'empty'}, not {expected}", row)
 
     def text(self, column: str, missing: bool = False) -> NDArray[np.object_]:
@@ -133,6 +138,16 @@ class Table:
         if not missing and (empty := text == "").any():
             raise self.error(f"{found.name} is empty", int(empty.argmax()))
         return text
+
+    def note_lookalikes(self, column: str) -> None:
+        """Ids are exact, so one that was typed in two ways counts twice. Say so."""
+        found, spellings = self[column], dict[str, str]()
+        for code, cell in enumerate(found.cells):
+            first = spellings.setdefault(normalize("NFKC", cell).casefold().rstrip("."), cell)
+            if first != cell:
+                cause = f"{cell!r} and {first!r} in {found.name} look alike, but are taken to differ"
+                self.notes.append(str(self.error(cause, int((found.codes == code).argmax()))))
+                return
 
     def numbers(self, column: str, missing: bool = False) -> Floats:
         """With `missing`, an empty cell or a mark such as NA gives NaN. Any other text is an error."""
@@ -163,6 +178,7 @@ class Table:
         if found.typed is not None and found.typed.dtype.kind != "M":
             values = found.typed.to_numpy(np.float64, na_value=np.nan)
         else:
+            found = replace(found, cells=without_symbol(found.cells))
             values = parse_numbers(found.cells, self._decimal_mark(found))
         return np.where(np.isfinite(values), values, np.nan)[found.codes]
 
@@ -247,30 +263,4 @@ def read_table(source: Source, hints: Hints = NO_HINTS) -> Table:
         if "\n" in "".join(column.cells):
             breaks = np.array([cell.count("\n") for cell in column.cells])[column.codes]
             lines = lines + np.cumsum(breaks) - breaks
-    return _tidied(Table(path, data, lines, hints, grid.separator, grid.notes))
-
-
-def _tidied(table: Table) -> Table:
-    """Without empty rows and columns, comments, totals, and the repeated headers of joined files."""
-    filled, heading = np.zeros(len(table), np.int32), np.ones(len(table), bool)
-    for column in table.data:
-        filled += (column.cells != "")[column.codes]
-        heading &= (column.cells == column.name)[column.codes]
-    data = [column for column in table.data if column.name or (column.cells != "").any()]
-    if len(data) > 1:
-        first = data[0]
-        heading |= (filled == 1) & np.array([cell.startswith(("#", "```")) for cell in first.cells], bool)[
-            first.codes
-        ]
-    if table.columns[:2] == ["a", "b"]:
-        heading &= filled == 1  # not a repeated header, but the edge that joins the sites a and b
-    if data and not data[-1].name:
-        row = int((data[-1].cells != "")[data[-1].codes].argmax())
-        raise table.error("this row has more cells than the header: is a separator inside a value?", row)
-    kept = (filled > 0) & ~heading
-    for row in np.flatnonzero(kept)[-1:]:
-        if re.fullmatch(r"(grand )?totals?:?|summe|sum|gesamt", data[0].cells[data[0].codes[row]].lower()):
-            kept[row] = False
-            table.notes.append(str(table.error("a row of totals was left out", row)))
-    table = replace(table, data=data)
-    return table if kept.all() else table.take(kept)
+    return tidied(Table(path, data, lines, hints, grid.separator, grid.notes))

@@ -1,5 +1,6 @@
 """A table of items to rank: their names, and a number for each indicator."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from spotmesh.errors import InputError
 
 if TYPE_CHECKING:
-    from spotmesh.files import Hints
+    from spotmesh.files import Hints, Table
     from spotmesh.files.table import Source
 
 MAX_ITEMS = 2000
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ def from_table(source: "Source", hints: "Hints | None") -> Indicators:
     table = read_table(source, hints or Hints())
     if not 1 <= len(table) <= MAX_ITEMS:
         raise table.error(_wrong_size(len(table)))
-    first, *others = table.columns
+    first, *others = _columns(table)
     if not (columns := [name for name in others if not np.isnan(table.numbers_or_nan(name)).all()]):
         raise table.error("expected a column of names, then a column of numbers for each indicator")
     names: dict[str, None] = {}
@@ -61,6 +63,19 @@ def from_table(source: "Source", hints: "Hints | None") -> Indicators:
     ]
     values = np.column_stack([table.numbers(name) for name in columns])
     return Indicators(list(names), columns, values, (*table.notes, *left_out))
+
+
+def _columns(table: "Table") -> list[str]:
+    """The column of names, then the others."""
+    from spotmesh.files.numbers import is_number
+
+    first, *others = table.columns
+    if table.file and others and all(map(is_number, others)) and not all(map(_YEAR.fullmatch, others)):
+        raise table.error(f"the row of {first!r} holds numbers: put a row above it that names the columns")
+    if not first and others and np.isnan(table.numbers_or_nan(others[0])).all():
+        # R and pandas number the rows in a first column with no name.
+        return others if np.isfinite(table.numbers_or_nan(first)).all() else table.columns
+    return table.columns
 
 
 def _wrong_size(items: int) -> str:

@@ -65,6 +65,8 @@ def place(
             problem, kept, goal, limits, solution, Radio(radio_range, relay_cost, gateway)
         )
     plan = _plan(problem, goal, kept, solution)
+    if goal.objective != "coverage" and problem.impact.min(initial=np.inf) >= problem.miss.max():
+        plan = replace(plan, notes=(*plan.notes, "no impact is under the miss cost, so no sensor helps"))
     plan = replace(plan, mesh=mesh, cost=plan.cost + relay_cost * len(mesh.relays if mesh else ()))
     if mesh and mesh.hops > MOST_HOPS:
         note = f"the mesh is {mesh.hops} hops deep, over the limit of {MOST_HOPS}: it needs more gateways"

@@ -20,6 +20,10 @@ from spotmesh.planning.placement.problem import (
 )
 from spotmesh.units import count_of
 
+_ELSEWHERE = dict.fromkeys(("probability", "weight", "undetected impact"), "--scenarios") | dict.fromkeys(
+    ("cost", "installed"), "--candidates"
+)
+
 
 def from_impacts(
     impacts: Source,
@@ -39,9 +43,17 @@ def from_impacts(
     check_size(len(table))
     if np.isnan(impact := table.numbers("impact", missing=True)).all():
         raise table.error("no row has an impact")
+    if (negative := impact < 0).any():
+        raise table.cell_error("impact", int(negative.argmax()), "zero or more (leave it empty if unseen)")
     scenario, weight, miss = _scenarios(table, None if scenarios is None else read_table(scenarios, hints))
     sensor, offered = _sensors(table, impact, None if candidates is None else read_table(candidates, hints))
-    notes = list(table.notes)
+    table.note_lookalikes("scenario")
+    table.note_lookalikes(_sensor_column(table))
+    notes = table.notes + [
+        f"the column {table.find(column)!r} is not read from the impacts: give it in {option}"
+        for column, option in _ELSEWHERE.items()
+        if table.has(column) and (scenarios if option == "--scenarios" else candidates) is None
+    ]
     if blank := int(np.isnan(impact).sum()):
         notes.append(f"took {count_of(blank, 'row')} with no impact to mean that the sensor sees nothing")
     if unlisted := int(np.count_nonzero((sensor < 0) & ~np.isnan(impact))):
