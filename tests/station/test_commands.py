@@ -215,6 +215,15 @@ def test_doctor_says_what_is_wrong_and_what_to_do(tmp_path):
     assert ("chmod 600" in said, "hunter2" in said) == (True, False)
 
 
+def test_doctor_finds_valid_settings_that_can_never_work(bench):
+    rig = bench('[http]\nport = 0\n[mqtt]\nport = 0\n[console]\nlayer = "pipes.geojson"\n')
+    rig.push(rig.row("a", 150, channel="PM2.5"))
+    rig.station.close()
+    said = spotmesh("doctor", rig.folder.path, exit_code=1)
+    assert "pipes.geojson cannot be read" in said
+    assert re.search(r"pm25 has a limit, but no reading .* did you mean 'PM2.5'", said)
+
+
 def test_every_example_in_a_new_config_is_valid(tmp_path):
     spotmesh("init", tmp_path)
     folder = Folder(tmp_path)

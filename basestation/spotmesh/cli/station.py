@@ -142,9 +142,7 @@ def doctor(
     folder: Folder,
     accept_clock: Annotated[
         bool,
-        Option(
-            "--accept-clock", help="The clock is right now, and was ahead before. Detection learns afresh."
-        ),
+        Option("--accept-clock", help="The clock is right. If it was ahead before, detection learns afresh."),
     ] = False,
     as_json: Json = False,
 ) -> None:

@@ -72,9 +72,10 @@ class Core:
     def _assemble(self, clock: Callable[[], float]) -> None:
         settings, store, listed = self.settings, self.store, self.folder.network()
         self.archive = Archive(None if store.damaged else self.folder.database)
-        self._stamp: int = store.kept("station").get("stamp", 0)
+        kept = store.kept("station")
+        self._stamp: int = kept.get("stamp", 0)
         """In milliseconds, the latest time that detection has been told of. Arrivals are stamped after it."""
-        self.clock = StationClock(clock, self._stamp / 1000)
+        self.clock = StationClock(clock, kept)
         self.counts: Counter[str] = Counter()
         self.rejects, self.roster = Rejects(self.now), Roster(store, listed)
         self.inbox, self.alarms = Inbox(self.rejects), AlarmBook(store, settings.notify)
@@ -204,6 +205,8 @@ class Core:
             retry or not self.store.failure or abs(now - self._tried) >= RETRY_DISK_EVERY
         ):
             self.store.keep("station", "stamp", self._stamp)
+            if self.clock.boot:
+                self.store.keep("station", "boot", self.clock.boot)
             self.store.commit()
             self._tried = now
         stored = self.store.failure is None

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from spotmesh.alarms.feed import STATUS
 from spotmesh.alarms.paging import Pager
 from spotmesh.alarms.routes import name_routes
-from spotmesh.errors import InputError
+from spotmesh.errors import InputError, suggestion
 from spotmesh.ingest.keys import FILE_NAME as KEY_RING
 from spotmesh.ingest.keys import KeyRing
 from spotmesh.ingest.mqtt import MqttLink
@@ -39,9 +39,10 @@ def examine(folder: Folder) -> list[Finding]:
     try:
         settings, _ = folder.settings(), folder.secrets()
     except InputError as error:
-        return [Finding("settings", "wrong", str(error), "Correct it, and run this again.")]
+        return [Finding("settings", "wrong", _sentence(error), "Correct it, and run this again.")]
     checks: dict[str, Callable[[Folder, Settings], Iterator[Finding]]]
     checks = {
+        "files": _files,
         "sites": _sites,
         "secrets": _secrets,
         "database": _database,
@@ -53,8 +54,31 @@ def examine(folder: Folder) -> list[Finding]:
         try:
             findings.extend(check(folder, settings))
         except InputError as error:
-            findings.append(Finding(name, "wrong", str(error)))
+            findings.append(Finding(name, "wrong", _sentence(error)))
+        except OSError as error:
+            findings.append(Finding(name, "wrong", f"{error.filename}: {error.strerror}."))
     return findings
+
+
+def _sentence(error: InputError) -> str:
+    return str(error) if str(error).endswith(("?", ".")) else f"{error}."
+
+
+def _files(folder: Folder, settings: Settings) -> Iterator[Finding]:
+    console, mqtt = settings.console, settings.mqtt
+    named = [console.layer, console.floor_plan, mqtt.cert_file, mqtt.key_file, mqtt.ca_file]
+    for path in filter(None, [*named, *(poll.folder for poll in settings.poll)]):
+        if not os.access(folder.path / path, os.R_OK):
+            advice = f"Put it there, or correct its name in {folder.config.name}."
+            yield Finding("files", "wrong", f"{folder.path / path} cannot be read.", advice)
+
+
+def _limits(archive: Archive, settings: Settings) -> Iterator[Finding]:
+    """A limit under a mistyped channel is valid, and never raises an alarm."""
+    heard = {channel for _, channel in archive.series()}
+    for name in sorted({rule.channel for rule in settings.all_rules} - heard) if heard else ():
+        message = f"{name} has a limit, but no reading has come under that name."
+        yield Finding("limits", "note", message, f"Check its spelling: {suggestion(name, heard)}")
 
 
 def _sites(folder: Folder, settings: Settings) -> Iterator[Finding]:
@@ -97,7 +121,8 @@ def _database(folder: Folder, settings: Settings) -> Iterator[Finding]:
         return
     archive = Archive(folder.database)
     yield Finding("database", "ok", f"It is sound, and holds {count_of(archive.count(), 'reading')}.")
-    fault = StationClock(time.time, archive.records("station").get("stamp", 0) / 1000).fault
+    yield from _limits(archive, settings)
+    fault = StationClock(time.time, archive.records("station")).fault
     yield (
         Finding("clock", "wrong", *clock_problem(fault)[1:])
         if fault

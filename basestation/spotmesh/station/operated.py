@@ -20,6 +20,7 @@ from spotmesh.ingest.intake import Receipt, Source
 from spotmesh.ingest.loose import as_number
 from spotmesh.network import Network
 from spotmesh.records import Alarm, Kind, Readings, Step
+from spotmesh.station.clock import UNCONFIRMED
 from spotmesh.station.core import Core
 from spotmesh.station.problems import Problem
 from spotmesh.store.cases import Verdict
@@ -222,12 +223,14 @@ class Station(Core):
             self.alarms.audit(now, None, who, "sent waypoints", f"{site}: {points}")
 
     def accept_clock(self, who: str) -> None:
-        """The clock was once far ahead. Detection cannot go back in time, so it starts again."""
+        """If the clock was once far ahead, detection starts again, since it cannot go back in time."""
         with self._acting(who):
+            was_ahead = self.clock.fault != UNCONFIRMED
             if not self.clock.fault or not self.clock.accept():
                 raise InputError(self.clock.fault or "there is nothing wrong with the clock")
-            self._stamp = int(self.clock.time * 1000)
-            self._watch.restart(self.clock.time)
+            if was_ahead:
+                self._stamp = int(self.clock.time * 1000)
+                self._watch.restart(self.clock.time)
             self.alarms.audit(self.clock.time, None, who, "accepted the clock", "")
 
     def import_readings(self, readings: Readings) -> Receipt:
