@@ -1,9 +1,11 @@
 import time
 
 import httpx
+import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from spotmesh.network import Network
 from spotmesh.station import operated, runner
 from spotmesh.web import guard, push
 from spotmesh_hil.broker import wait_until
@@ -144,6 +146,14 @@ def test_a_failing_notifier_is_retried_and_a_hanging_one_delays_nothing(live, we
     assert (first["title"], first["type"]) == ("[spotmesh] Critical: pm25 limit passed at a", "failure")
     assert f"{running.url}/#/alarms/" in second["message"]
     assert "hunter2" not in caplog.text + str(running.station.status()) + client.get("/metrics").text
+
+
+def test_a_page_says_where_to_go(live, website):
+    network = Network(("a",), np.array([[-2.09, 57.15]]), names={"a": "Harbour"})
+    _, client = live(f'[[notify]]\nurl = "json://{website.address}"\n', network)
+    client.post("/api/readings", json=[reading(150)])
+    wait_until(lambda: website.requests, "the page")
+    assert "At Harbour (a): 57.15000, -2.09000" in website.requests[0][2]["message"].splitlines()
 
 
 def test_a_flood_of_alarms_is_one_message(live, website):

@@ -3,13 +3,14 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import apprise
 
 from spotmesh.alarms.outbox import Notice
 from spotmesh.alarms.wording import Sender, gravest
 from spotmesh.errors import InputError
+from spotmesh.network import Network
 from spotmesh.settings.station import Notify
 
 BURST, BURST_SECONDS = 5, 60.0
@@ -24,11 +25,13 @@ _TYPES = {
 class Pager:
     longest_retry = 120.0
 
-    def __init__(self, name: str, route: Notify, sender: Sender) -> None:
+    def __init__(
+        self, name: str, route: Notify, sender: Sender, network: Callable[[], Network] = Network
+    ) -> None:
         # Some of Apprise's services log their URL, key and all.
         logging.getLogger("apprise").disabled = True
         logging.getLogger("urllib3").setLevel(logging.CRITICAL)
-        self._sender = sender
+        self._sender, self._network = sender, network
         self._apprise = apprise.Apprise(asset=apprise.AppriseAsset(app_id="spotmesh", async_mode=False))
         self._sent: deque[float] = deque([-BURST_SECONDS] * BURST, BURST)
         if not self._apprise.add(route.url.get_secret_value()):
@@ -40,7 +43,9 @@ class Pager:
         spare = sum(time.monotonic() - sent > BURST_SECONDS for sent in self._sent)
         together = notices if len(notices) > max(spare, 1) else notices[:1]
         title, body = (
-            self._sender.digest(together) if len(together) > 1 else self._sender.message(together[0])
+            self._sender.digest(together)
+            if len(together) > 1
+            else self._sender.message(together[0], self._network())
         )
         worst = gravest(together)
         kind = apprise.NotifyType.SUCCESS if worst.event == "cleared" else _TYPES[worst.case.alarm.severity]

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from spotmesh.alarms.outbox import Notice
 from spotmesh.alarms.routes import RANK
 from spotmesh.alarms.silences import STATION_CAUSE
+from spotmesh.network import Network
 from spotmesh.records import Alarm
 from spotmesh.units import count_of, describe_duration
 
@@ -40,6 +41,17 @@ def headline(alarm: Alarm) -> str:
     return " ".join(filter(None, [alarm.channel, _KINDS[alarm.kind], where and f"at {where}"]))
 
 
+def where_to_go(alarm: Alarm, network: Network) -> str:
+    """The strongest site's name and position, for someone who cannot reach the console."""
+    sites = sites_of(alarm)
+    if alarm.cleared is not None or not (points := network.points_of(sites[:1])):
+        return ""
+    (x, y), name = points[0], network.names.get(sites[0])
+    place = f"{y:.5f}, {x:.5f}" if network.geographic else f"x {x:.1f}, y {y:.1f}"
+    site = f"{name} ({sites[0]})" if name else sites[0]
+    return f"{'Strongest at' if len(sites) > 1 else 'At'} {site}: {place}"
+
+
 @dataclass(frozen=True)
 class Sender:
     """The station, as its messages present it."""
@@ -56,7 +68,7 @@ class Sender:
     def when(self, time: float) -> str:
         return datetime.fromtimestamp(time, ZoneInfo(self.timezone)).strftime("%Y-%m-%d %H:%M %Z")
 
-    def message(self, notice: Notice) -> tuple[str, str]:
+    def message(self, notice: Notice, network: Network) -> tuple[str, str]:
         alarm = notice.case.alarm
         since = f"Opened {self.when(alarm.opened)}" + (
             ", from readings that arrived late." if alarm.late else "."
@@ -66,7 +78,8 @@ class Sender:
             since = f"Cleared {self.when(alarm.cleared)}, after {lasted}."
         elif notice.event == "reminder":
             since += " Nobody has acknowledged it."
-        return f"[{self.name}] {_title(notice)}", f"{alarm.summary}\n{since}\n{self.link(alarm)}"
+        lines = alarm.summary, where_to_go(alarm, network), since, self.link(alarm)
+        return f"[{self.name}] {_title(notice)}", "\n".join(filter(None, lines))
 
     def digest(self, notices: Sequence[Notice]) -> tuple[str, str]:
         """Many notices as one message, with the latest word on each alarm and the gravest first."""

@@ -17,6 +17,7 @@ from spotmesh.alarms.routes import FEED
 from spotmesh.ingest.intake import Source
 from spotmesh.ingest.mqtt import MqttLink
 from spotmesh.ingest.serial_link import SerialLink
+from spotmesh.network import Network
 from spotmesh.station.inbox import READINGS_A_TICK
 from spotmesh.station.operated import Station
 from spotmesh.station.problems import LITTLE_ROOM, Trouble
@@ -102,11 +103,18 @@ class Runner:
         subscriptions = [topics.all_up(), *(mapping.subscription for mapping in self.station.devices)]
         tls = client_tls(login.ca_file, own=mqtt.host is None) if login.tls else None
         self.link = MqttLink(login, subscriptions, self._route, self._greet, (STATUS, "offline"), tls)
-        self._feed = Feed(
-            self.station.alarms, self.sender, lambda: self.station.network, self.link.send_surely
-        )
+        self._feed = Feed(self.station.alarms, self.sender, self._network, self.link.send_surely)
         self.link.start()
         self._started.callback(self.link.stop)
+
+    def _network(self) -> Network:
+        """A stalled station holds its lock, and that must not hold back a notification."""
+        if not self.station.lock.acquire(timeout=1):
+            return self.station.roster.listed
+        try:
+            return self.station.network
+        finally:
+            self.station.lock.release()
 
     def _route(self, topic: str, payload: bytes, retained: bool) -> None:
         if topic.startswith(FRAMES):
@@ -123,7 +131,8 @@ class Runner:
         for name, route in book.routes.items():
             from spotmesh.alarms.paging import Pager
 
-            self._couriers[name] = Courier(book.outbox, name, Pager(name, route, self.sender), knock)
+            pager = Pager(name, route, self.sender, self._network)
+            self._couriers[name] = Courier(book.outbox, name, pager, knock)
         for name, courier in (self._couriers | {FEED: Courier(book.outbox, FEED, self._feed, knock)}).items():
             self._started.callback(self._spawn(name, courier.run).join, 2)
 
