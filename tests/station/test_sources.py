@@ -70,6 +70,15 @@ def test_a_pushed_time_with_no_zone_is_in_the_stations_zone(bench):
     assert rig.stored()[0][2] == rig.now
 
 
+@pytest.mark.parametrize(
+    "stamp", ["20270115", "202701150000", "20270115000000", *(1_799_971_200 * 1000**n for n in range(4))]
+)
+def test_a_pushed_time_in_digits_alone_keeps_its_meaning(bench, stamp):
+    rig = bench()
+    rig.push(rig.row("a", 1, time=stamp))
+    assert rig.stored() == [("a", "pm25", datetime(2027, 1, 15, tzinfo=UTC).timestamp(), 1, 0)]
+
+
 def test_a_fix_at_null_island_leaves_the_site_where_it_was(bench):
     rig = bench(network=LISTED)
     for lat, lon in ((0, 0), (0.0001, -0.0002), (95, 10), (51, 11), (0, 0)):

@@ -16,7 +16,9 @@ from spotmesh.records import Readings
 Point = tuple[float, float]
 NOWHERE: Point = (math.nan, math.nan)
 _LEAST_MILLISECONDS = 1e11
-"""As seconds this is the year 5138; as milliseconds, 1973."""
+"""As seconds this is the year 5138; as milliseconds, 1973. Microseconds and nanoseconds follow suit."""
+_COMPACT = re.compile(r"(20\d{6})(\d{4}|\d{6})?")
+"""202603011430. No epoch count of this century has 8, 12 or 14 digits and starts like that."""
 # C's printf spells these in lower case, which is no JSON. The first branch steps over strings.
 _C_NUMBERS = re.compile(r'("(?:[^"\\]|\\.)*+"?)|-?\b(?:nan|inf)\b')
 
@@ -45,10 +47,14 @@ def as_number(value: object) -> float:
 
 def parse_time(stamp: object, zone: tzinfo, now: float) -> tuple[float, bool]:
     """Unix seconds (NaN if unreadable) from ISO 8601 or an epoch count, and whether it lacked a zone."""
-    if math.isfinite(number := as_number(stamp)):
-        return (number / 1000 if number > _LEAST_MILLISECONDS else number), False
+    text = stamp.strip() if isinstance(stamp, str) else ""
+    if compact := _COMPACT.fullmatch(text):
+        text = "T".join(filter(None, compact.groups()))
+    elif math.isfinite(number := as_number(stamp)):
+        thousands = sum(number > _LEAST_MILLISECONDS * 1000**power for power in range(3))
+        return number / 1000**thousands, False
     try:
-        moment = datetime.fromisoformat(stamp.strip() if isinstance(stamp, str) else "")
+        moment = datetime.fromisoformat(text)
         if moment.tzinfo:
             return moment.timestamp(), False
         # When clocks go back an hour comes twice, and a live reading is of the nearer one.
