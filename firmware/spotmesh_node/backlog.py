@@ -21,8 +21,8 @@ _ENOSPC = 28  # which MicroPython's errno module does not name
 class Lane:
     """Urgent samples, or routine ones. The newest are in memory too, and overtake those on the shelf."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self.shelf = shelf
+    def __init__(self, storage: "Storage", name: str, state: "State") -> None:
+        self.shelf, self._state = Shelf(storage, name, self._write_off), state
         self.waiting = 0
         self.fresh: list[Sample] = []
         """Not sent yet."""
@@ -41,12 +41,17 @@ class Lane:
     def count_out(self, samples: int) -> None:
         self.waiting = max(self.waiting - samples, 1) if self.shelf.files else len(self.unflushed)
 
+    def _write_off(self, damaged: int) -> None:
+        self.count_out(0)  # the shelf may have emptied
+        self._state.dropped += damaged
+        self._state.save()
+
 
 class Backlog:
     def __init__(self, storage: "Storage", state: "State", size_kb: int, flush_ms: int) -> None:
         self._state, self._flush_ms = state, flush_ms
         self._most_files = max(size_kb * 1024 // FILE_SIZE, 2)
-        self.urgent, self.routine = Lane(Shelf(storage, "urgent")), Lane(Shelf(storage, "routine"))
+        self.urgent, self.routine = Lane(storage, "urgent", state), Lane(storage, "routine", state)
         self.lanes = self.urgent, self.routine
         self.flush_at = NEVER
 
@@ -55,7 +60,8 @@ class Backlog:
         unused = running = 0
         for lane in self.lanes:
             while self._state.foreign and lane.shelf.files:
-                self._state.dropped += lane.shelf.drop_oldest()[0]
+                lost = lane.shelf.drop_oldest()[0]
+                self._state.dropped += lost
             lane.waiting, past, last = lane.shelf.survey()
             unused, running = max(unused, past), max(running, last)
         return unused, running

@@ -5,31 +5,34 @@ A file is a format byte and then records: length, count, a run of samples as in 
 
 from spotmesh_protocol.frames import UP_BODY
 from spotmesh_protocol.ranges import Ranges
-from spotmesh_protocol.samples import UNDATED, first_sequence, pack, unpack
+from spotmesh_protocol.samples import MOST_SAMPLES, UNDATED, first_sequence, pack, unpack
 from spotmesh_protocol.wire import checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from spotmesh_node.ports import Storage
     from spotmesh_protocol.samples import Sample
 
 FILE_SIZE = 4096
 _FORMAT = b"\x01"
+_FRAMING = 6
 _MOST_EDGES = 64
 _WINDOW, _ENOUGH = 384, 24
 """Bytes and samples read at a time. A heap that has run for long has no room for more in one piece."""
 
 
 class Shelf:
-    def __init__(self, storage: "Storage", prefix: str) -> None:
-        self._storage, self._prefix = storage, prefix
+    def __init__(self, storage: "Storage", prefix: str, on_damage: "Callable[[int], object]") -> None:
+        self._storage, self._prefix, self._on_damage = storage, prefix, on_damage
         names = [name[len(prefix) :] for name in storage.names() if name.startswith(prefix)]
         self.files = sorted(int(name) for name in names if name.isdigit())
         self._done = Ranges()
         self._cursor = 1
         """Where in the oldest file the records start that are not wholly done."""
+        self._damaged = 0
+        """Samples lost before the cursor. They are reported as the file goes, so no reboot repeats that."""
         self._room = 0
         """In the newest file."""
 
@@ -63,13 +66,12 @@ class Shelf:
     def oldest(self) -> "int | None":
         """The first sequence that is not done. Files are removed as they are found to hold no more."""
         while self.files:
-            for end, count, body in self._records(self.files[0], self._cursor):
+            for count, body in self._advance():
                 first = first_sequence(body)
                 for sequence in range(first, first + count):
                     if sequence not in self._done:
                         self._done.add(0, sequence)
                         return sequence
-                self._cursor = end
             self._remove_oldest()
         return None
 
@@ -95,11 +97,28 @@ class Shelf:
     def drop_oldest(self) -> tuple[int, int]:
         """Give up a file. Returns how many samples that loses, and a sequence past them."""
         lost = stop = 0
-        for _, count, body in self._records(self.files[0], self._cursor):
+        for count, body in self._advance():
             stop = first_sequence(body) + count
             lost += sum(sequence not in self._done for sequence in range(stop - count, stop))
         self._remove_oldest()
         return lost, stop
+
+    def _advance(self) -> "Iterator[tuple[int, bytes]]":
+        """The oldest file's records. The cursor passes each when the next is asked for."""
+        for end, count, body in self._records(self.files[0], self._cursor):
+            start = end - len(body) - _FRAMING
+            if start > self._cursor:
+                self._note_damage()
+                self._cursor = start
+            yield count, body
+            self._cursor = end
+        self._note_damage()
+
+    def _note_damage(self) -> None:
+        """Count what lies at the cursor, by as much as is left of its header. No file was written empty."""
+        header = self._storage.read(self._name(self.files[0]), self._cursor, 2)
+        if header or self._cursor == 1:
+            self._damaged += header[1] if len(header) == 2 and 0 < header[1] <= MOST_SAMPLES else 1
 
     def _remove_oldest(self) -> None:
         number, self._cursor = self.files.pop(0), 1
@@ -109,6 +128,9 @@ class Shelf:
             self._storage.remove(self._name(number))
         except OSError:
             pass  # it is sent again after the next boot
+        damaged, self._damaged = self._damaged, 0
+        if damaged:
+            self._on_damage(damaged)
 
     def _name(self, number: int) -> str:
         return self._prefix + str(number)
@@ -118,7 +140,7 @@ class Shelf:
         while True:
             data, at = self._storage.read(self._name(number), start, _WINDOW), 0
             while at < len(data):
-                end = at + data[at] + 6
+                end = at + data[at] + _FRAMING
                 if end > len(data) == _WINDOW:
                     break
                 if data[end - 4 : end] == checksum(data[at : end - 4]):

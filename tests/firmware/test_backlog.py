@@ -1,5 +1,6 @@
 import errno
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,8 +15,12 @@ def sample(sequence):
     return sequence, 1_798_804_800_000 + sequence * 1000, 0, 0, None, [sequence * 7919 % 100_003]
 
 
-def shelved(storage, count):
-    shelf = Shelf(storage, "routine")
+def opened(storage, on_damage=lambda count: pytest.fail("nothing was damaged")):
+    return Shelf(storage, "routine", on_damage)
+
+
+def shelved(storage, count, *on_damage):
+    shelf = opened(storage, *on_damage)
     start = shelf.survey()[1]
     for first in range(start, start + count, 10):
         assert shelf.append([sample(number) for number in range(first, first + 10)]) == 10
@@ -42,27 +47,51 @@ def test_a_shelf_in_a_real_folder_outlasts_a_reboot(tmp_path):
 def test_a_backlog_of_the_first_format_still_opens():
     flash = Flash()
     flash.files["routine0"] = bytes.fromhex("010c0200006b3795400000c03ede7b5bfaa668")
-    assert empty(Shelf(flash, "routine")) == [sample(0), sample(1)]
+    assert empty(opened(flash)) == [sample(0), sample(1)]
 
 
 @given(st.integers(1, 1000), st.integers(1, 255))
 def test_a_damaged_byte_costs_one_record(at, flip):
-    flash = Flash()
+    flash, lost = Flash(), []
     shelved(flash, 250)
     data = bytearray(flash.files["routine0"])
     data[at] ^= flip
     flash.files["routine0"] = bytes(data)
-    kept = empty(Shelf(flash, "routine"))
+    kept = empty(opened(flash, lost.append))
     assert len(kept) == 240
+    hit_the_count = data[at] ^ flip == 10
+    assert lost == [10] or (hit_the_count and len(lost) == 1)
     assert all(one == sample(one[0]) for one in kept)
 
 
 @given(st.integers(1, 40))
 def test_records_follow_one_that_a_power_cut_tore(missing):
-    flash = Flash()
+    flash, lost = Flash(), []
     shelved(flash, 30)
     flash.files["routine0"] = flash.files["routine0"][:-missing]
-    assert empty(shelved(flash, 30)) == [sample(number) for number in range(50)]
+    assert empty(shelved(flash, 30, lost.append)) == [sample(number) for number in range(50)]
+    assert lost == [10]
+
+
+@pytest.mark.parametrize("at", [10, 200, -1])
+def test_a_damaged_record_is_counted_as_dropped_once_through_reboots(bench, at):
+    _, board = bench.line(2)
+    bench.run(60)
+    bench.up = False
+    bench.run(1000)
+    data = bytearray(board.flash.files["routine0"])
+    data[at] ^= 0x10
+    board.flash.files["routine0"] = bytes(data)
+    for _ in range(3):
+        board.node.flush()
+        board.power_on()
+        bench.run(30)
+    bench.up = True
+    bench.run(400)
+    bench.drain()
+    bench.run(310)
+    lost = len(bench.taken["n1"]) - len(bench.counts("n1")) - board.node.waiting()
+    assert 0 < lost == [one.dropped for one in bench.health if one.site == "n1"][-1]
 
 
 def test_a_healthy_network_wears_no_flash(bench):
