@@ -81,6 +81,14 @@ def test_an_sds011_that_other_firmware_left_asleep_and_in_query_mode_reports(ben
     assert bench.read(after=2) == {"pm25": 999.9, "pm10": 1999.9}
 
 
+def test_an_sds011_that_has_measured_nothing_does_not_report_clean_air(bench):
+    part = bench.wiring.serial[16] = parts.Sds011(0, 0)
+    bench.start(dust=SDS011)
+    assert bench.read(after=31) == {"pm25": None, "pm10": None}
+    part.pm10 = 0.1
+    assert bench.read(after=1) == {"pm25": 0, "pm10": 0.1}
+
+
 def test_a_pms5003_gives_its_values_for_open_air(bench):
     bench.wiring.serial[16] = parts.Pms5003(300, 400, 500)
     bench.start(dust=PMS5003)
@@ -154,6 +162,21 @@ def test_a_ds18b20_that_lost_power_or_is_shorted_gives_neither_85_nor_0(bench):
     assert bench.read(after=7) == {"temperature": None}
     assert "lost power" in bench.log
     assert "damaged" in bench.log
+
+
+def test_a_ds18b20_short_of_power_does_not_report_128(bench):
+    bench.wiring.probes[4] = parts.Ds18b20(0x07FF / 16)
+    bench.start(water=DS18B20)
+    assert bench.read(after=1) == {"temperature": None}
+    assert "lost power" in bench.log
+
+
+def test_a_ds18b20_whose_answer_was_garbled_is_asked_again(bench):
+    bench.wiring.probes[4] = parts.Ds18b20(7.5)
+    garbled, read = [b"\x55" * 9] * 2, bench.wiring.wire_read
+    bench.wiring.wire_read = lambda *asked: garbled.pop() if garbled else read(*asked)
+    bench.start(water=DS18B20)
+    assert bench.read(after=1) == {"temperature": 7.5}
 
 
 def test_the_one_wire_crc_is_that_of_maxim_s_example():

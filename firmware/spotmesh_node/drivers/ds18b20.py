@@ -10,6 +10,8 @@ _CONVERT, _READ_SCRATCHPAD = 0x44, 0xBE
 _CONVERSION_MS = 750
 _REFRESH_MS = 5000  # converting without a pause would warm the probe
 _POWER_ON = (85 * 16, 0x0C)  # a true 85 °C has 0x10 in the scratchpad's seventh byte
+_LOWEST, _HIGHEST = -55 * 16, 125 * 16  # a conversion that lacked power gives 127.9 °C
+_TRIES = 3
 
 
 class Driver:
@@ -42,13 +44,18 @@ class Driver:
         self._started, self._converting = time.ticks_ms(), True
 
     def _fetch(self) -> float:
-        self._command(_READ_SCRATCHPAD)
-        scratchpad = bytearray(9)
-        self._wire.readinto(scratchpad)
-        # A shorted line reads as zeros, whose CRC is right; five bits of the configuration are always set.
-        if self._wire.crc8(scratchpad) or scratchpad[4] & 0x1F != 0x1F:
-            raise OSError("the probe's answer is damaged")
+        scratchpad = self._scratchpad()
         sixteenths: int = struct.unpack_from("<h", scratchpad)[0]
-        if (sixteenths, scratchpad[6]) == _POWER_ON:
+        if (sixteenths, scratchpad[6]) == _POWER_ON or not _LOWEST <= sixteenths <= _HIGHEST:
             raise OSError("the probe lost power while it measured")
         return sixteenths / 16
+
+    def _scratchpad(self) -> bytearray:
+        scratchpad = bytearray(9)
+        for _ in range(_TRIES):  # a long cable garbles one now and then
+            self._command(_READ_SCRATCHPAD)
+            self._wire.readinto(scratchpad)
+            # A shorted line reads as zeros, whose CRC is right; five configuration bits are always set.
+            if not self._wire.crc8(scratchpad) and scratchpad[4] & 0x1F == 0x1F:
+                return scratchpad
+        raise OSError("the probe's answer is damaged")

@@ -51,8 +51,8 @@ class DustSensor:
         start = data.find(self.HEADER)
         while 0 <= start <= len(data) - self.LENGTH:
             values = self.decode(data[start : start + self.LENGTH])
-            if values:
+            if values is not None:
                 self._latest, self._heard = values, time.ticks_ms()
-            data = data[start + (self.LENGTH if values else 1) :]
+            data = data[start + (1 if values is None else self.LENGTH) :]
             start = data.find(self.HEADER)
         self._received = data[-(self.LENGTH - 1) :]

@@ -23,4 +23,5 @@ class Driver(DustSensor):
         if frame[9] != 0xAB or sum(frame[2:8]) & 0xFF != frame[8]:
             return None
         pm25, pm10 = struct.unpack_from("<HH", frame, 2)
-        return {"pm25": pm25 / 10, "pm10": pm10 / 10}
+        # Two zeros mean that it has measured nothing yet.
+        return {"pm25": pm25 / 10, "pm10": pm10 / 10} if pm25 or pm10 else {}
