@@ -20,6 +20,18 @@ from spotmesh_node.storage import Folder
 config = json.load(open('spotmesh.json'))
 print(Node(config, time, Folder(config['data']), []).waiting())
 """
+IDLING = """
+import json, network, sys, time
+loaded, spun = [], []
+network.WLAN.__init__ = lambda *_: loaded.append('spotmesh_node.node' in sys.modules)
+time.hurry()
+time.sleep_ms = spun.append
+from spotmesh_node.board.main import Board
+board, began = Board(json.load(open('spotmesh.json'))), time.ticks_ms()
+for _ in range(200):
+    board.turn()
+print([loaded, spun, time.ticks_diff(time.ticks_ms(), began) > 1000])
+"""
 
 
 def mpremote(board, *arguments):
@@ -138,6 +150,15 @@ def test_a_refusal_leaves_a_node_at_work_and_a_failing_sensor_is_named(cli, make
     with pytest.raises(InputError, match=r"spotmesh\.toml.*GPIO 25 of an esp32 is on ADC2"):
         flash(station, "001", board.device)
     wait_until(lambda: b"first reading" in board.log.rpartition(b"~")[2], "the node to start again")
+
+
+def test_wifi_starts_before_the_heap_has_grown_and_an_idle_board_does_not_spin(
+    make_station, make_board, run_on
+):
+    """An ESP32 takes both Wi-Fi's memory and Python's from one pool, and spins through a short sleep."""
+    board = make_board()
+    flash(make_station(), "001", board.device)
+    assert run_on(board, IDLING).endswith("[[False], [], True]")
 
 
 def test_the_watchdog_resets_a_board_whose_driver_hangs(make_station, make_board):

@@ -11,7 +11,6 @@ import micropython
 from spotmesh_node.board import COLLECT_AFTER, power
 from spotmesh_node.board.radio import Radio
 from spotmesh_node.drivers import Sensor
-from spotmesh_node.node import Node
 from spotmesh_node.storage import Folder
 
 TYPE_CHECKING = False
@@ -31,10 +30,13 @@ class Board:
     def __init__(self, config: "dict[str, Any]") -> None:
         self._watchdog = power.Watchdog()
         self._started = time.ticks_ms()
+        # The heap doubles as code is loaded, out of the memory that Wi-Fi needs. So Wi-Fi starts first.
         self._radio = Radio()
+        from spotmesh_node.node import Node
+
         self._sensors: list[Any] = [Sensor(sensor) for sensor in config["sensors"]]
         self._polled: list[Any] = list(self._sensors)
-        self._wait: Any = time.sleep_ms
+        self._wait: Any = self._radio.wait
         self._leaf = config["leaf"]
         self._warm_up_ms: int = max([0] + [sensor.warm_up_ms for sensor in self._sensors])
         self._warming, self._connected = True, False
@@ -55,6 +57,7 @@ class Board:
         if self._warming:
             self._warm_up()
         if self._warming and self._leaf:
+            self._radio.receive()  # it would be stale by the time that the node listens
             self._wait(TURN_MS)
             return
         idle = self.node.poll()

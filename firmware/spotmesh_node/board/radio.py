@@ -17,20 +17,28 @@ class Radio:
         self._now = espnow.ESPNow()
         self._now.config(rxbuf=_BUFFER)
         self._peers: set[bytes] = set()
+        self._heard: tuple[bytes, bytes, int] | None = None
         self._restart()
 
     def send(self, mac: bytes, packet: bytes) -> None:
         self._now.send(mac, packet, False)
 
     def receive(self) -> "tuple[bytes, bytes, int] | None":
+        self.wait(0)
+        heard, self._heard = self._heard, None
+        return heard
+
+    def wait(self, ms: int) -> None:
+        """Idle until a packet has come. `time.sleep_ms` would spin through a wait of 10 ms or less."""
+        if self._heard:
+            return
         try:
-            mac, packet = self._now.recv(0)
+            mac, packet = self._now.recv(ms)
         except ValueError:  # it read a packet that the other core was still writing, and has lost its place
             self._restart()
-            return None
-        if mac is None or packet is None:
-            return None
-        return mac, packet, self._now.peers_table[mac][0]
+            return
+        if mac is not None and packet is not None:
+            self._heard = mac, packet, self._now.peers_table[mac][0]
 
     def add_peer(self, mac: bytes) -> None:
         self._now.add_peer(mac)

@@ -51,7 +51,7 @@ class WifiUplink:
                 self._search()
             except (OSError, RuntimeError) as error:
                 print("wifi:", error)
-        time.sleep_ms(ms)
+        self._radio.wait(ms)
 
     def _search(self) -> None:
         wlan, age = self._radio.wlan, time.ticks_diff(time.ticks_ms(), self._searched)

@@ -1,6 +1,7 @@
 """Both `network` and `espnow`."""
 
 from .host import call
+from .time import sleep_ms
 
 _GOT_IP = 1010
 _LAST_CHANNEL = 11
@@ -71,6 +72,8 @@ class ESPNow:
     def recv(self, timeout_ms: int) -> "list[bytes] | tuple[None, None]":
         packet = call("now_receive")
         if packet is None:
+            if timeout_ms:
+                sleep_ms(timeout_ms)
             return None, None
         if not packet:
             raise ValueError("ESPNow.recv(): buffer error")
