@@ -159,7 +159,9 @@ def test_an_import_teaches_raises_nothing_and_is_stored_once(tmp_path, live, whi
         0,
         1600,
     )
-    status = command(Folder(folder), "status")
+    status, said = command(Folder(folder), "status"), spotmesh("import", folder, history)
+    assert "16 sites, on the channels: pm25.\n" in said
+    assert status["learning"]["summary"] in said
     assert (status["learning"]["learning"] > 0, status["sites"], status["alarms"]) == (True, 16, [])
 
 

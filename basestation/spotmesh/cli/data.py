@@ -38,8 +38,8 @@ def import_(
         warn(note)
     if recording.readings.position is not None and recording.network.geographic != network.geographic:
         warn("positions are left out: the station's sites and these rows mix lat,lon with x,y")
-    with progress_bar("Storing") as progress:
-        receipt = import_history(station, on_the_map(recording, network), progress, learn=learn)
+    readings = on_the_map(recording, network)
+    receipt, learnt = import_history(station, readings, progress_bar, learn=learn)
     receipt.rejected += recording.rejected
     if as_json:
         print_json(receipt.as_json())
@@ -48,6 +48,10 @@ def import_(
     print(f" {receipt.duplicates:,} were there already." if receipt.duplicates else "")
     for cause, count in receipt.rejected.items():
         print(f"Left out, {cause}: {count:,}")
+    # Live readings and limits must use the same names, or what was learnt does not apply to them.
+    print(f"{count_of(len(readings.sites), 'site')}, on the channels: {', '.join(readings.channels)}.")
+    if learnt:
+        print(learnt)
 
 
 def export(

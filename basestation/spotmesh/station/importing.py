@@ -5,7 +5,7 @@ import json
 import zipfile
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 
 import numpy as np
@@ -18,16 +18,19 @@ from spotmesh.station.folder import Folder
 
 PIECE = 200_000
 """Readings, which fit a request's limit."""
+Stage = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+"""Given a stage's name, it lasts as long as the stage, and takes (done, total)."""
 _COLUMNS = {"site": "i4", "channel": "i4", "time": "f8", "received": "f8", "value": "f8", "flags": "u1"}
 
 
 def import_history(
-    folder: Folder, readings: Readings, progress: Callable[[int, int], None], *, learn: bool
-) -> Receipt:
+    folder: Folder, readings: Readings, stage: Stage, *, learn: bool
+) -> tuple[Receipt, str | None]:
+    """What was stored, and what came of learning from it."""
     total, span = Receipt(), {"start": float(readings.received.min()), "end": float(readings.received.max())}
     with ExitStack() as stack:
         store: Callable[[Readings], Receipt]
-        teach: Callable[[], object]
+        teach: Callable[[], str]
         if address := running_at(folder):
             store, teach = (
                 partial(_send, folder, address),
@@ -38,12 +41,12 @@ def import_history(
 
             station = stack.enter_context(Station(folder.path))
             store, teach = station.import_readings, partial(station.learn, **span)
-        for start in range(0, len(readings), PIECE):
-            total.include(store(readings[start : start + PIECE]))
-            progress(min(start + PIECE, len(readings)), len(readings))
-        if learn and total.stored + total.duplicates:
-            teach()
-    return total
+        with stage("Storing") as progress:
+            for start in range(0, len(readings), PIECE):
+                total.include(store(readings[start : start + PIECE]))
+                progress(min(start + PIECE, len(readings)), len(readings))
+        with stage("Learning"):
+            return total, teach() if learn and total.stored + total.duplicates else None
 
 
 def _send(folder: Folder, address: str, piece: Readings) -> Receipt:

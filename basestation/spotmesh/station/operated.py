@@ -246,8 +246,8 @@ class Station(Core):
             total.include(receipt)
         return total
 
-    def learn(self, start: float, end: float) -> None:
-        """Teach detection from the stored readings that arrived in a span. It goes on watching meanwhile."""
+    def learn(self, start: float, end: float) -> str:
+        """Teach detection from the readings that arrived in a span, while it watches. Says how that went."""
         pieces: deque[Readings] = deque()
         for piece in self.archive.readings(since=start - 0.001):
             if piece.received[0] > end:
@@ -256,17 +256,18 @@ class Station(Core):
             while sum(map(len, pieces)) > MOST_LEARNT:
                 pieces.popleft()
         if not pieces:
-            return
+            return "There is nothing to learn from."
         columns: dict[str, Any] = {
             field.name: np.concatenate([getattr(piece, field.name) for piece in pieces])
             for field in fields(Readings)[2:]
         }
         with self.lock:
             apprentice, fed = self._watch.apprentice()
-        apprentice.learn(replace(pieces[-1], **columns), self._record_step)
+        taught = apprentice.learn(replace(pieces[-1], **columns), self._record_step)
         with self._acting() as now:
             self._commit(now)
             self._watch.take_over(apprentice, fed, now)
+            return ("" if taught else "Detection knew more already. ") + apprentice.status().summary
 
     def record_history(self, revisions: Iterable[Alarm], steps: Iterable[Step]) -> None:
         """Keep what a replay found, for the console. Nobody is told."""
