@@ -27,11 +27,8 @@ _SEEN = """async () => {
     await frame();
 }"""
 MAP_DRAWN = _SEEN % "document.querySelector('.map-card .key span')"
-CHARTS_DRAWN = _SEEN % "document.querySelector('.main-svg') && document.querySelector('.week')"
-PEAK_DRAWN = (
-    _SEEN
-    % f"document.querySelector('.plot')?.data?.some(({{name, y}}) => name == 'Reading' && y.includes({PEAK}))"
-)
+CHARTS_DRAWN = _SEEN % "document.querySelector('.plot .series') && document.querySelector('.week')"
+PEAK_DRAWN = _SEEN % f"""document.querySelector('.plot [aria-label^="s0:"][aria-label$="to {PEAK:.0f}"]')"""
 
 
 @contextmanager

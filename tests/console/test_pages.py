@@ -58,8 +58,8 @@ def test_users_text_stays_text_on_every_page(visit, town, hotspot, clock):
 
     page.locator("figcaption a").first.click()
     expect(page.locator(".timeline h2")).to_contain_text(MARKUP)
-    page.locator(".timeline .nsewdrag").hover()
-    expect(page.locator(".timeline .hoverlayer")).to_contain_text("<b>ug</b>/m3")
+    page.locator(".timeline .plot").hover()
+    expect(page.locator(".timeline .tip")).to_contain_text("<b>ug</b>/m3")
     page.locator(".map").hover()
     expect(page.locator(".tip strong")).to_have_text(MARKUP)
     assert page.locator("main img").count() == 0
@@ -90,17 +90,17 @@ def test_the_views_filter_one_another_and_the_url_holds_the_view(visit, town):
     expect(page.get_by_role("button", name=re.compile("^Mon 14:00"))).to_have_attribute(
         "aria-disabled", "true"
     )
-    area = page.locator(".timeline .nsewdrag").bounding_box()
-    page.mouse.move(area["x"] + area["width"] * 0.5, area["y"] + 30)
+    area = page.locator(".timeline .track").bounding_box()
+    page.mouse.move(area["x"] + area["width"] * 0.5, area["y"] + 60)
     page.mouse.down()
-    page.mouse.move(area["x"] + area["width"] * 0.9, area["y"] + 30, steps=3)
+    page.mouse.move(area["x"] + area["width"] * 0.9, area["y"] + 60, steps=3)
     page.mouse.up()
     expect(page.locator(".map-card header")).to_contain_text("peak in this period")
     assert view_of(page)["from"].startswith("2026-03-02T09:")
     assert view_of(page)["to"].startswith("2026-03-02T12:")
 
     page.go_back()
-    page.wait_for_function("() => document.querySelector('.plot').layout.xaxis.range[0].includes('06:00')")
+    expect(page.locator(".timeline .when").first).to_have_text("06:00")
     page.get_by_label("Time shown on the map").press("Home")
     expect(page.locator(".map-card header")).to_contain_text("06:00")
     button(page, "Play history back").press("Enter")

@@ -1,16 +1,9 @@
 """The console's page, the sign-in page, and the files that they load."""
 
-import gzip
-import re
-from base64 import b64encode
-from functools import cache
-from hashlib import sha256
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
-from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -19,20 +12,12 @@ from xstatic.pkg import leaflet
 from spotmesh.settings.console import Console
 
 STATIC = Path(__file__).parents[1] / "static"
-PLOTLY = files("plotly") / "package_data" / "plotly.min.js"
-
-
-@cache
-def _plotly_styles() -> str:
-    """Hashes of the <style> elements that plotly adds: an empty one, and the text of its maps' sheet."""
-    sheets = [b"", *re.findall(rb"textContent=`(\.maplibregl[^`]*)`", PLOTLY.read_bytes())]
-    return " ".join(f"'sha256-{b64encode(sha256(sheet).digest()).decode()}'" for sheet in sheets)
 
 
 def _headers(tile_origin: str = "") -> dict[str, str]:
     """Nothing runs, and nothing is fetched, that does not come from the station."""
     policy = (
-        f"default-src 'none'; script-src 'self'; style-src 'self' {_plotly_styles()}; connect-src 'self'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
         f"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; img-src 'self' data: {tile_origin}"
     )
     return {"Content-Security-Policy": policy.strip(), "Cache-Control": "no-cache"}
@@ -53,23 +38,11 @@ class _Revalidated(StaticFiles):
         return response
 
 
-@cache
-def _packed_plotly() -> bytes:
-    return gzip.compress(PLOTLY.read_bytes(), 3)
-
-
-def _plotly(request: Request) -> Response:
-    """Packed once, since it is nearly 5 MB and a phone may be on a slow link."""
-    headers = {"Content-Encoding": "gzip", "Cache-Control": "max-age=604800"}
-    return Response(_packed_plotly(), headers=headers, media_type="text/javascript")
-
-
 def page_routes(console: Console) -> list[BaseRoute]:
     return [
         Route(
             "/", lambda request: FileResponse(STATIC / "index.html", headers=_headers(console.tile_origin))
         ),
         Mount("/static", _Revalidated(directory=STATIC)),
-        Route("/vendor/plotly.js", _plotly),
         Mount("/vendor", _Revalidated(directory=leaflet.BASE_DIR)),
     ]

@@ -16,6 +16,9 @@ export const KINDS = {
   fault: "Fault",
 };
 
+/** Every kind but faults, as the API takes them. */
+export const EVENTS = "hotspot,regional,spike,rule";
+
 export const alarmLink = ({ id }) => link(`alarms/${id}`);
 
 /** The sites that more likely than not belong to it, strongest first, or else those named when it opened. */
@@ -34,8 +37,8 @@ export function whyRanked({ priority, kind }) {
 }
 
 export function headline(alarm) {
-  const sites = sitesOf(alarm);
-  const where = sites.length === 1 ? siteName(sites[0]) : count(sites.length, "site");
+  // The last evidence of a hotspot that has faded says little about where it was.
+  const sites = alarm.kind === "hotspot" && alarm.cleared && !alarm.peak ? alarm.sites : sitesOf(alarm);
   const channel = alarm.channel ?? "several channels";
   const what = {
     hotspot: `Hotspot of ${channel}`,
@@ -46,7 +49,10 @@ export function headline(alarm) {
       ? `Trouble at the ${alarm.cause}`
       : `Sensor fault (${alarm.cause})`,
   };
-  return sites.length ? `${what[alarm.kind]} at ${where}` : what[alarm.kind];
+  if (!sites.length || alarm.kind === "regional") return what[alarm.kind];
+  if (sites.length === 1) return `${what[alarm.kind]} at ${siteName(sites[0])}`;
+  if (alarm.kind === "hotspot") return `${what.hotspot} around ${siteName(sites[0])}`;
+  return `${what[alarm.kind]} at ${count(sites.length, "site")}`;
 }
 
 export const pill = (text, tone) => h("span.pill", { class: tone }, text);

@@ -3,10 +3,16 @@
 /** An element. `spec` is a tag with classes, as in "div.card.wide". `key` names it among its siblings. */
 export function h(spec, attributes, ...children) {
   const [tag, ...classes] = spec.split(".");
-  const element = document.createElement(tag);
+  return fill(document.createElement(tag), classes, attributes, children);
+}
+
+export const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), [], attributes, children);
+
+function fill(element, classes, attributes, children) {
   const { class: extra, style, key, ...rest } = attributes ?? {};
   if (extra) classes.push(extra);
-  if (classes.length) element.className = classes.join(" ");
+  if (classes.length) element.setAttribute("class", classes.join(" "));
   element.key = key;
   for (const [name, value] of Object.entries(style ?? {})) element.style.setProperty(name, value);
   for (const [name, value] of Object.entries(rest)) {

@@ -17,6 +17,7 @@ export const zone = withZone.resolvedOptions().timeZone;
 export const ms = (time) => +new Date(time);
 export const iso = (time) => new Date(time).toISOString().replace(".000", "");
 export const dateTime = (time) => withZone.format(new Date(time));
+export const period = (from, to) => withZone.formatRange(new Date(from), new Date(to));
 export const clock = (time) => clockWithZone.format(new Date(time));
 
 /** The station writes its sentences in UTC. */
@@ -30,6 +31,13 @@ export function localTimes(sentence) {
 export function number(value, unit = "") {
   if (value == null) return NONE;
   return `${(Math.abs(value) < 1000 ? significant : whole).format(value)}\u00a0${unit}`.trim();
+}
+
+/** Both ends to the precision of the larger, so that an end near zero shows no noise. */
+export function between(low, high, unit) {
+  const size = 10 ** (Math.floor(Math.log10(Math.max(-low, high) || 1)) - 2);
+  const rounded = (value) => Math.round(value / size) * size + 0;
+  return `${number(size < 1 ? rounded(low) : low)} to ${number(high, unit)}`;
 }
 
 export const count = (amount, noun) => `${whole.format(amount)} ${noun}${amount === 1 ? "" : "s"}`;

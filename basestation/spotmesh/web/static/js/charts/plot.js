@@ -1,108 +1,123 @@
-// Time charts, drawn by plotly. Its script is large, so it loads only after the text and the map.
+// A time chart on the page: it follows its size, reads out the values under the pointer, and takes a drag.
 
-import { Unreachable } from "../api.js";
-import { h } from "../dom.js";
-import { ms } from "../format.js";
-import { oneAtATime, pause } from "../pace.js";
-import { colour } from "../theme.js";
+import { h, show, svg } from "../dom.js";
+import { dateTime, number } from "../format.js";
+import { swatch } from "../widgets.js";
+import { figure, MARGIN, scales, stretch } from "./figure.js";
 
-/** Pixels beside the plot. charts.css lines the alarm lanes and the slider up with them. */
-const MARGIN = { l: 48, r: 12, t: 6, b: 36 };
-const DRAGS = matchMedia("(pointer: fine)").matches; // on a touch screen a drag has to scroll the page
-const NEARLY_IN_SIGHT = { rootMargin: "100px" };
-const FIRST_SCREEN = 800; // how long a chart further down leaves the device to what is in sight
-const CONFIG = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
-
-let loading;
-
-function plotly() {
-  loading ??= new Promise((onload, reject) => {
-    const onerror = () => {
-      loading = null;
-      reject(new Unreachable());
-    };
-    document.head.append(h("script", { src: "vendor/plotly.js", onload, onerror }));
-  });
-  return loading;
-}
-
-/** plotly knows no time zones, so it is given the local clock's reading. */
-export function local(time) {
-  const moment = new Date(time);
-  return new Date(moment - moment.getTimezoneOffset() * 60e3).toISOString().slice(0, 23);
-}
-
-const fromLocal = (text) =>
-  ms(text.length > 10 ? text.replace(/ (\d+)$/, " $1:00").replace(" ", "T") : `${text}T00:00`);
-
-/** plotly reads tags and entities in its labels. */
-export const plain = (text) => h("span", {}, text).innerHTML;
+const LEAST_DRAG = 8;
 
 export class Plot {
-  element = h("div.plot", { role: "img" });
+  drawing = svg("g");
+  marks = svg("g");
+  picture = svg("svg", { role: "img" }, this.drawing, this.marks);
+  note = h("div.plot-note");
+  tip = h("div.tip");
+  element = h("div.plot", {}, this.picture, this.note, this.tip);
+  /** The pixels at which the pointer is, and at which it was pressed. */
+  pointer = null;
+  pressed = null;
 
   /** `zoomed(from, to)` hears of a drag across the chart, and `clicked(time)` of a click on it. */
   constructor({ zoomed, clicked } = {}) {
     Object.assign(this, { zoomed, clicked });
-    this.sighting = new IntersectionObserver((entries) => {
-      this.inSight = entries.at(-1).isIntersecting;
-      this.render();
-    }, NEARLY_IN_SIGHT);
-    this.sighting.observe(this.element);
+    Object.assign(this.picture, {
+      onpointerdown: (event) => this.press(event),
+      onpointermove: (event) => this.point(event),
+      onpointerup: (event) => this.release(event),
+      // A finger leaves as it lifts, and what it tapped should stay to be read.
+      onpointerleave: ({ pointerType }) => pointerType === "touch" || this.leave(),
+      onpointercancel: () => this.leave(),
+    });
+    this.sizing = new ResizeObserver(() => this.render());
+    this.sizing.observe(this.element);
   }
 
-  /** Show a chart. While it is out of sight it is not kept up to date. */
+  /** `chart` is as readings.js describes one. */
   draw(chart) {
-    this.element.setAttribute("aria-label", chart.label);
-    this.waiting = chart;
+    this.latest = chart;
     this.render();
   }
 
-  render = oneAtATime(async () => {
-    if (!this.waiting || (this.drawn && !this.inSight)) return;
-    if (!this.inSight) await pause(FIRST_SCREEN);
-    if (!this.element.isConnected) return;
-    await plotly();
-    if (!this.element.isConnected || this.element.matches(":active")) return; // a redraw would end the drag
-    const { traces, shapes, annotations, range } = this.waiting;
-    this.waiting = null;
-    await Plotly.react(this.element, traces, { ...this.layout(range), shapes, annotations }, CONFIG);
-    if (!this.drawn) this.listen();
-    this.drawn = true;
-  });
-
-  layout(range) {
-    const axis = { gridcolor: colour("grid"), zeroline: false, linecolor: colour("line"), automargin: false };
-    return {
-      margin: MARGIN,
-      showlegend: false,
-      hovermode: "x unified",
-      dragmode: DRAGS && this.zoomed ? "zoom" : false,
-      paper_bgcolor: colour("card"),
-      plot_bgcolor: colour("card"),
-      font: { family: colour("font"), size: 11, color: colour("text-2") },
-      hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line"), font: { color: colour("text") } },
-      xaxis: {
-        ...axis,
-        type: "date",
-        range: range.map(local),
-        spikethickness: 1,
-        spikecolor: colour("text-3"),
-        tickangle: 0,
-      },
-      yaxis: { ...axis, fixedrange: true, nticks: 5, exponentformat: "SI" },
-    };
+  render() {
+    const { clientWidth: width, clientHeight: height } = this.element;
+    // A drag keeps the scale that it began on.
+    if (!this.latest || width <= MARGIN.left + MARGIN.right || this.pressed != null) return;
+    this.chart = this.latest;
+    this.scale = scales(this.chart, width, height);
+    this.picture.setAttribute("aria-label", this.chart.label);
+    show(this.drawing, figure(this.chart, this.scale));
+    show(this.note, this.chart.note);
+    this.mark();
   }
 
-  listen() {
-    this.element.on("plotly_click", ({ points }) => this.clicked?.(fromLocal(points[0].x)));
-    this.element.on("plotly_relayout", ({ "xaxis.range[0]": from, "xaxis.range[1]": to }) => {
-      if (from && to) this.zoomed?.(fromLocal(from), fromLocal(to));
-    });
+  press(event) {
+    if (!this.chart || event.button) return;
+    this.picture.setPointerCapture(event.pointerId);
+    this.point(event);
+    this.pressed = this.pointer;
+  }
+
+  point({ clientX }) {
+    this.pointer = clientX - this.element.getBoundingClientRect().left;
+    if (this.chart) this.mark();
+  }
+
+  release(event) {
+    if (this.pressed == null) return;
+    this.point(event);
+    const [from, to] = [this.pressed, this.pointer].map(this.scale.time).sort((a, b) => a - b);
+    const dragged = this.dragging;
+    this.pressed = null;
+    if (!dragged) this.clicked?.(this.nearest()?.time ?? to);
+    else if (from < to) this.zoomed(from, to);
+    this.render();
+  }
+
+  leave() {
+    this.pointer = this.pressed = null;
+    this.render();
+  }
+
+  get dragging() {
+    return this.zoomed && this.pressed != null && Math.abs(this.pointer - this.pressed) >= LEAST_DRAG;
+  }
+
+  /** The row and time of the reading that is closest to the pointer. A chart's lines share their times. */
+  nearest() {
+    const [{ times, values }] = this.chart.lines;
+    const wanted = this.scale.time(this.pointer);
+    const gap = (row) => (values[row] == null ? Infinity : Math.abs(times[row] - wanted));
+    const row = times.reduce((best, _, other) => (gap(other) < gap(best) ? other : best), 0);
+    return values[row] == null ? null : { row, time: times[row] };
+  }
+
+  mark() {
+    const { box, x, y, time } = this.scale;
+    const near = this.pointer != null && !this.dragging && this.nearest();
+    const lines = near ? this.chart.lines.filter(({ values }) => values[near.row] != null) : [];
+    show(
+      this.marks,
+      this.dragging && stretch("shade accent", box, x(time(this.pressed)), x(time(this.pointer))),
+      near && svg("path", { class: "hair", d: `M${x(near.time)} ${box.y}v${box.height}` }),
+      lines.map(({ values, tone }) =>
+        svg("circle", { cx: x(near.time), cy: y(values[near.row]), r: 3.5, style: { fill: `var(--${tone})` } }),
+      ),
+    );
+    show(
+      this.tip,
+      near && h("div.muted", {}, dateTime(near.time)),
+      lines.map(({ name, values, tone }) =>
+        h("div", {}, swatch("line", tone), `${name} `, h("b", {}, number(values[near.row], this.chart.unit))),
+      ),
+    );
+    if (!near) return;
+    const { clientWidth: width } = this.element;
+    const left = x(near.time) + (x(near.time) > width / 2 ? -10 - this.tip.offsetWidth : 10);
+    this.tip.style.left = `${Math.max(Math.min(left, width - this.tip.offsetWidth), 0)}px`;
   }
 
   remove() {
-    this.sighting.disconnect();
-    if (this.drawn) Plotly.purge(this.element);
+    this.sizing.disconnect();
   }
 }

@@ -2,7 +2,7 @@
 
 import { alarmLink, headline } from "../alarm-parts.js";
 import { h, show } from "../dom.js";
-import { dateTime, iso, ms } from "../format.js";
+import { dateTime, DAY, HOUR, iso, ms } from "../format.js";
 import { icon } from "../icons.js";
 import { pause } from "../pace.js";
 import { select } from "../route.js";
@@ -59,7 +59,7 @@ export class Timeline {
     );
     show(this.lanes, this.bars(alarms));
     this.point(this.at);
-    this.plot.draw(readingsChart(timeline, channel, { label }));
+    this.plot.draw(readingsChart(timeline, channel, { label, more: lastReadings(this.range) }));
   }
 
   share(time) {
@@ -136,4 +136,12 @@ export class Timeline {
     this.setPlaying(false);
     this.plot.remove();
   }
+}
+
+/** After an import or an outage, the readings may all lie before the period. */
+function lastReadings([start]) {
+  const { heard, first, step } = station.status;
+  const from = Math.max(ms(heard) - Math.max(7 * DAY, 100e3 * step), Math.min(ms(first), ms(heard) - HOUR));
+  const onclick = () => select({ from: iso(from), to: heard, last: null, at: null });
+  return heard && ms(heard) < start && h("button.small", { onclick }, "Show the last readings");
 }

@@ -1,7 +1,7 @@
 // The map's key, and what a site's tooltip says.
 
 import { h } from "../dom.js";
-import { number } from "../format.js";
+import { between, number } from "../format.js";
 import { keyEntry, swatch } from "../widgets.js";
 import { LEVELS, levelOf } from "./levels.js";
 
@@ -27,6 +27,6 @@ export function describeSite({ value, score, low, high }, row, unit) {
       level.label,
       value[row] != null && `: ${number(value[row], unit)}`,
     ),
-    low[row] != null && h("div.muted", {}, `Normally ${number(low[row])} to ${number(high[row], unit)}`),
+    low[row] != null && h("div.muted", {}, `Normally ${between(low[row], high[row], unit)}`),
   ];
 }

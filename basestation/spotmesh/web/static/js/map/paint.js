@@ -90,7 +90,7 @@ export function paintSelection(pen, { x, y, radius }, site) {
   pen.stroke();
 }
 
-/** Name each of `sites` in turn, where its label covers no earlier one. */
+/** Name each of `sites` in turn, below it or else above, where that covers no site and no earlier label. */
 export function paintLabels(pen, { x, y, radius }, sites, nameOf) {
   Object.assign(pen, {
     font: FONT,
@@ -100,17 +100,18 @@ export function paintLabels(pen, { x, y, radius }, sites, nameOf) {
     lineJoin: "round",
   });
   Object.assign(pen, { fillStyle: colour("text-2"), strokeStyle: colour("map") });
-  const taken = [];
+  const taken = sites.map((site) => ({ x: x[site], y: y[site] - 6, half: 0, apart: 7 + radius }));
+  const isFree = (box) =>
+    taken.every(
+      (other) => Math.abs(other.x - box.x) >= other.half + box.half || Math.abs(other.y - box.y) >= other.apart,
+    );
   for (const site of sites) {
     const name = nameOf(site).replace(/^(.{21}).{2,}$/su, "$1…");
-    const box = { x: x[site], y: y[site] + 1.5 * radius + 2, half: pen.measureText(name).width / 2 + 4 };
-    if (
-      taken.some(
-        (other) => Math.abs(other.x - box.x) < other.half + box.half && Math.abs(other.y - box.y) < 16,
-      )
-    ) {
-      continue;
-    }
+    const half = pen.measureText(name).width / 2 + 4;
+    const box = [1.5 * radius + 2, -1.5 * radius - 14]
+      .map((offset) => ({ x: x[site], y: y[site] + offset, half, apart: 16 }))
+      .find((box) => site === sites[0] || isFree(box)); // the first matters most
+    if (!box) continue;
     taken.push(box);
     pen.strokeText(name, box.x, box.y);
     pen.fillText(name, box.x, box.y);

@@ -70,8 +70,8 @@ export class AlarmPage {
       this.top,
       h("div.row", {}, back, severityPill(alarm), statePills(alarm)),
       h("h1", {}, headline(alarm)),
-      h("p.reason", {}, localTimes(alarm.summary)),
       h("div.facts", {}, facts(alarm)),
+      h("p.reason", {}, localTimes(alarm.summary)),
       h("div.actions.write", {}, actions(alarm)),
     );
   }

@@ -5,6 +5,7 @@ import {
   acknowledgeButton,
   alarmLink,
   empty,
+  EVENTS,
   headline,
   KINDS,
   severityPill,
@@ -41,7 +42,7 @@ export class AlarmsPage {
         {},
         h("h1", {}, "Alarms"),
         segments("state", STATES, state),
-        segments("kind", { "": "Any kind", ...KINDS }, kind),
+        segments("kind", { "": "Any kind", [EVENTS]: "No faults", ...KINDS }, kind),
       ),
       h(
         "section.card",

@@ -2,7 +2,7 @@
 
 import { toast } from "../dialog.js";
 import { h, show } from "../dom.js";
-import { dateTime, DAY, HOUR, iso, ms } from "../format.js";
+import { DAY, HOUR, iso, ms, period } from "../format.js";
 import { icon } from "../icons.js";
 import { select } from "../route.js";
 import { siteName, station } from "../station.js";
@@ -64,13 +64,13 @@ export class Filters {
     show(
       this.chips,
       site && chip(siteName(site), { site: null }),
-      !last && chip(`${dateTime(from)} to ${dateTime(to)}`, { from: null, to: null, at: null }),
+      !last && chip(period(from, to), { from: null, to: null, at: null }),
     );
-    const period = (name) => {
+    const choice = (name) => {
       const onclick = () => select({ last: name, from: null, to: null, at: null });
       return h("button", { "aria-pressed": name === last, onclick }, name === "all" ? "All" : name);
     };
-    show(this.periods, Object.keys(PERIODS).map(period));
+    show(this.periods, Object.keys(PERIODS).map(choice));
   }
 
   matches() {

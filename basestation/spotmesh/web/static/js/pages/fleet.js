@@ -87,7 +87,8 @@ export class FleetPage {
     const note = routes.length
       ? `Each line is a node's next hop; the furthest is ${count(hops, "hop")} out`
       : "No node has reported a route";
-    show(this.mapHead, h("h2", {}, "Mesh routes"), h("span.muted", {}, note));
+    const meshed = sites.some(isNode);
+    show(this.mapHead, h("h2", {}, meshed ? "Mesh routes" : "Map"), meshed && h("span.muted", {}, note));
     this.map.draw({ levels, routes, selected });
   }
 
@@ -95,6 +96,8 @@ export class FleetPage {
     this.map.remove();
   }
 }
+
+const isNode = (site) => "thresholds" in site;
 
 function faultsOf({ faults, failing = [], dropped }) {
   const names = faults.filter((cause) => cause !== "silent").map((cause) => FAULTS[cause] ?? capital(cause));
@@ -125,7 +128,7 @@ function totals(sites, waiting) {
       quiet && "critical",
     ),
     fact(null, "With faults", whole(faulty), "Sensor, clock or battery", faulty && "warning"),
-    fact(null, "Backlog", whole(backlog), "Samples still on the nodes"),
+    sites.some(isNode) && fact(null, "Backlog", whole(backlog), "Samples still on the nodes"),
     fact(null, "Waiting", whole(waiting.length), "New sites to adopt", waiting.length && "accent"),
   ];
 }

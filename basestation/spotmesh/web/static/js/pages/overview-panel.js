@@ -2,7 +2,7 @@
 
 import { alarmCard, alarmLink, empty, headline } from "../alarm-parts.js";
 import { h } from "../dom.js";
-import { count, number, percent } from "../format.js";
+import { between, count, number, percent } from "../format.js";
 import { icon } from "../icons.js";
 import { LEVELS, levelOf } from "../map/levels.js";
 import { link, select } from "../route.js";
@@ -57,7 +57,7 @@ function mostUnusual({ channel, value, score, low, high }) {
       swatch(level.shape, level.colour),
       h("span", {}, siteName(site)),
       number(value[row], unitOf(channel)),
-      h("span.muted", { title: "Its normal band" }, `${number(low[row])} to ${number(high[row])}`),
+      h("span.muted", { title: "Its normal band" }, between(low[row], high[row])),
     );
   };
   const rows = scored.sort((a, b) => Math.abs(score[b]) - Math.abs(score[a])).slice(0, MOST_UNUSUAL);

@@ -1,5 +1,6 @@
 // The first page: open alarms beside three linked views, a map, a timeline and what repeats.
 
+import { EVENTS } from "../alarm-parts.js";
 import { get } from "../api.js";
 import { periodicView } from "../charts/periodic.js";
 import { Timeline } from "../charts/timeline.js";
@@ -13,8 +14,6 @@ import { station } from "../station.js";
 import { keyEntry } from "../widgets.js";
 import { Filters, resolve } from "./filters.js";
 import { panel } from "./overview-panel.js";
-
-const EVENTS = "hotspot,regional,spike,rule";
 
 export class OverviewPage {
   filters = new Filters();
