@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from spotmesh import InputError, scan
+from spotmesh.network import Network
 from spotmesh.reports.scan import write_scan_report
+from spotmesh.reports.sitemap import Group, site_map
 from spotmesh.scanning.wording import when
 
 LINE = pd.DataFrame({"site": [f"{site:03}" for site in range(10)], "x": range(10), "y": 0})
@@ -93,3 +95,14 @@ def test_a_report_over_time_shows_a_cluster_in_its_own_period(tmp_path):
     assert f"<td>1</td><td>{period}</td><td>120</td><td>26.67</td>" in page
     assert "<td>1</td><td>0</td><td>60</td><td>13.33</td>" in page
     assert f"expected, {period}" in page
+    assert "2 sites within 1 of 0" in page
+    assert "Upper level set tree" not in page
+
+
+def test_an_outline_has_a_hole_only_for_a_site_that_is_not_in_it():
+    turns = np.exp(2j * np.pi * np.arange(12) / 12)
+    for middle, is_inside in ((9, True), (0, False)):
+        points = np.column_stack([np.r_[turns.real, middle], np.r_[turns.imag, 0]])
+        figure = site_map(Network(tuple("abcdefghijklm"), points, False), groups=[Group("ring", range(12))])
+        depth = next(trace.z for trace in figure.data if trace.type == "contour")
+        assert (depth[len(depth) // 2, len(depth) // 2] > 0) == is_inside

@@ -57,6 +57,13 @@ def test_a_project_that_has_moved_finds_its_files_and_says_so(project):
     assert "does not exist" in result.notes[0]
 
 
+def test_file_names_are_found_in_either_case_and_a_data_file_points_to_its_project(project):
+    file = project("humberside", CaseFile="NHUMBERSIDE.CAS")
+    assert scan(file, replicates=0).clusters[0].llr == pytest.approx(4.836516, abs=1e-6)
+    with pytest.raises(InputError, match=r"scan the project's \.prm"):
+        scan(file.with_name("NHumberside.cas"))
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

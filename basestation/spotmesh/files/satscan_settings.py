@@ -109,6 +109,9 @@ class Settings:
             self.file.parent / given.replace("\\", "/"),
             self.file.parent / PureWindowsPath(given).name,
         )
+        if not beside.is_file():  # Windows does not mind the case of a name
+            alike = (file for file in self.file.parent.iterdir() if file.name.lower() == beside.name.lower())
+            beside = min(alike, default=beside)
         if not (named.is_file() or beside.is_file()):
             raise self.error(name, "names no file that exists")
         if not named.is_file():
@@ -156,5 +159,6 @@ def _refuse_switches(settings: Settings) -> None:
                     and not settings.equals(name, wanted)
                 ):
                     raise settings.error(
-                        name, f"is not supported, and would change the answer: only {name}={wanted} is"
+                        name,
+                        f"is not supported, and would change the answer: set it to {wanted} to go without",
                     )

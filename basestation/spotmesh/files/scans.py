@@ -17,6 +17,8 @@ from spotmesh.files.table import Source, read_table
 from spotmesh.scanning.checks import EntryError
 from spotmesh.scanning.engine import run, split_arguments
 
+_PROJECT_PARTS = (".cas", ".ctl", ".pop", ".geo", ".nwk")
+
 
 def scan(source: Source | None = None, /, hints: Hints = NO_HINTS, **arguments: Any) -> scanning.Result:
     """Find where counts or values are unusually high or low, and test whether that is chance.
@@ -33,6 +35,8 @@ def scan(source: Source | None = None, /, hints: Hints = NO_HINTS, **arguments: 
         return scanning.scan(**arguments)
     if not isinstance(source, pd.DataFrame | str | PathLike):
         raise InputError("the first argument is a table or its path: pass arrays as cases= or values=")
+    if not isinstance(source, pd.DataFrame) and Path(source).suffix.lower() in _PROJECT_PARTS:
+        raise InputError("this is one file of a SaTScan project: scan the project's .prm file", source)
     how = {field.name: arguments.pop(field.name) for field in fields(Reading) if field.name in arguments}
     if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() != ".prm":
         return _scan_table(source, hints, how, arguments)

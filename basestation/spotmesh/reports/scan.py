@@ -62,9 +62,14 @@ def _finding(result: Result) -> str:
     elif not found:
         verdict = f"No cluster stands out from chance at the {LEVEL:.0%} level. "
     amount = f"{number(best.observed)} cases" if result.counts else f"a mean of {number(best.observed)}"
-    period = f" ({when(result, best)})" if result.steps else ""
+    extent = count_of(len(best.sites), "site")
+    if best.centre is not None and best.radius:
+        unit = " m" if result.network.geographic else ""
+        extent += f" within {number(best.radius)}{unit} of {_name(result, best.centre)}"
+    if result.steps:
+        extent += f" ({when(result, best)})"
     return (
-        f"{verdict}The strongest holds {count_of(len(best.sites), 'site')}{period}, with {amount} where "
+        f"{verdict}The strongest holds {extent}, with {amount} where "
         f"{number(best.expected)} would be expected ({_evidence(best)}). {how}"
     )
 
@@ -77,7 +82,10 @@ def _map(result: Result) -> Section:
         groups.append(Group(name, cluster.sites, outline=not cluster.polygons))
         outlines += [Path(name, ring, closed=True) for polygon in cluster.polygons for ring in polygon]
     figure = site_map(result.network, values, label, groups, outlines)
-    return Section("Map", "Drag to move about, and point at a site for its name.", figure)
+    text = "Drag to move about, and point at a site for its name."
+    if not np.isfinite(values).all():
+        text += f" A cross is a site {'where no case is expected' if result.counts else 'with no value'}."
+    return Section("Map", text, figure)
 
 
 def _shading(result: Result) -> tuple[str, NDArray[np.float64]]:
@@ -98,6 +106,8 @@ def _membership(result: Result) -> Section | None:
     if result.membership is None or not any(map(_stands_out, result.clusters)):
         return None
     meaning = "The chance that each site is raised."
+    if result.method == "multiscale":
+        meaning = "The chance that each site is in a cluster, if that cluster is real."
     if kept := result.confidence_set:
         outlines = count_of(len(kept.zones), "outline")
         meaning = f"Of the {outlines} in the {kept.level:.0%} confidence set, the share that hold each site."
@@ -125,6 +135,9 @@ def _chance(result: Result) -> Section | None:
 
 
 def _tree(result: Result) -> Section | None:
+    # Beside circles, the tree's far higher scores would read as clusters that the scan had missed.
+    if result.method in ("circular", "network") and not result.confidence_set:
+        return None
     if (tree := result.tree()) is None or len(tree.parent) < 2:
         return None
     text = (

@@ -148,7 +148,7 @@ def _outline(points: Points, members: NDArray[np.int64], stretch: float, colour:
     reach = 1.1 * float(np.median(gaps[(gaps > 0) & np.isfinite(gaps)].tolist() or [1.0]))
     x, y = np.linspace(inside.min(axis=0) - 1.2 * reach, inside.max(axis=0) + 1.2 * reach, _OUTLINE_CELLS).T
     grid = np.stack(np.meshgrid(x, y), axis=-1)
-    depth = np.minimum(KDTree(outside).query(grid)[0], reach) - KDTree(inside).query(grid)[0]
+    depth = _depth(KDTree(inside).query(grid)[0], KDTree(outside).query(grid)[0], reach)
     red, green, blue = bytes.fromhex(colour[1:])
     return go.Contour(
         x=x,
@@ -160,6 +160,16 @@ def _outline(points: Points, members: NDArray[np.int64], stretch: float, colour:
         hoverinfo="skip",
         showlegend=False,
     )
+
+
+def _depth(to_member: Points, to_other: Points, reach: float) -> Points:
+    """How far inside each cell is. Empty ground that members enclose is inside; another site is a hole."""
+    from scipy.ndimage import label
+
+    depth = np.minimum(to_other, reach) - to_member
+    parts = label(depth <= 0, np.ones((3, 3)))[0]
+    beyond = np.isin(parts, [0, parts[0, 0], *np.unique(parts[to_other < to_member])])
+    return np.where(beyond, depth, reach)
 
 
 def _rings(group: Group, points: Points, colour: str, size: float) -> go.Scatter:
