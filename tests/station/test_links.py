@@ -41,6 +41,18 @@ def exchange(gateway, node, value=100):
     assert frames.tag_of(bundle) in acknowledged(gateway.inbox.get().payload)
 
 
+def test_a_burst_that_fills_many_reads_of_the_socket_arrives_whole_and_in_order(live, mqtt, monkeypatch):
+    monkeypatch.setattr("spotmesh.ingest.mqtt.RECEIVE_BYTES", 301)
+    running, _ = live('[[devices]]\ntopic = "farm/{site}"\n')
+    heard, sent = [], [bytes([size % 256]) * size for size in range(0, 700, 7)]
+    monkeypatch.setattr(running.station, "receive_message", lambda _, payload, kept: heard.append(payload))
+    device = mqtt(running.mqtt_port, "device", running.station.folder.secrets().broker["device"])
+    for payload in sent:
+        device.publish("farm/a", payload)
+    wait_until(lambda: len(heard) == len(sent), "every message")
+    assert heard == sent
+
+
 def test_a_frame_through_the_embedded_broker_becomes_an_alarm_on_it(live, mqtt):
     running, _ = live()
     passwords, port = running.station.folder.secrets().broker, running.mqtt_port

@@ -17,12 +17,12 @@ def bodies(draw):
     return samples.pack(run, frames.UP_BODY)[0]
 
 
-def read_both_ways(some):
-    names, plain, runs = Names(), PlainRuns(), []
-    for number, body in enumerate(some):
-        if head := plain.read(body):
+def read_both_ways(some, unwanted=()):
+    names, plain, runs = Names(), PlainRuns(some), []
+    for number, (body, head) in enumerate(zip(some, plain.heads, strict=True)):
+        if head.samples and number not in unwanted:
             run = samples.unpack(body)
-            assert head == (run[0][3], len(run[0][5]), run[0][0], len(run))
+            assert head[:4] == (run[0][3], len(run[0][5]), run[0][0], len(run))
             setup = Setup([(f"c{place}", place % 6 - 2) for place in range(head.width)], (10.0, number))
             layout = names.layout(f"s{number}", setup)
             plain.keep(head, layout, float(number), number == 1)
@@ -36,6 +36,7 @@ def read_both_ways(some):
 @given(st.lists(bodies(), max_size=4))
 def test_the_short_cut_reads_usual_frames_as_the_protocol_does(some):
     assert read_both_ways(some) == len(some)
+    assert read_both_ways(some, unwanted=(0, 2)) == len(some[1::2])
 
 
 @given(bodies())

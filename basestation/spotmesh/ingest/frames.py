@@ -1,16 +1,16 @@
 """The station's end of the wire: signed frames in, new readings and signed answers out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from spotmesh.ingest.frames_health import Health, health_of
 from spotmesh.ingest.frames_ledger import Ledger
 from spotmesh.ingest.frames_orders import Courier
 from spotmesh.ingest.frames_readings import Layout, Names, Run
 from spotmesh.ingest.keys import KeyRing, Member, Setup
-from spotmesh.ingest.plain_runs import PlainRuns
+from spotmesh.ingest.plain_runs import Head, PlainRuns
 from spotmesh.records import Readings
 from spotmesh_protocol import frames, messages, samples
 from spotmesh_protocol.signing import Signer
@@ -22,8 +22,6 @@ Reply = tuple[Any, bytes]
 FRESH = 120.0
 """A status stamped further than this from its arrival is a recording, or comes from a clock not yet set."""
 _MOST_EXAMPLES = 100
-_LONG_FRAME = 40
-"""Bytes from which the compiled reader repays the cost of calling it."""
 
 
 class _Rejected(Exception):
@@ -36,6 +34,13 @@ class _Sender:
     signer: Signer
     setups: dict[int, Setup]
     layouts: dict[int, Layout]
+
+
+class _Signed(NamedTuple):
+    route: Hashable
+    sender: _Sender
+    frame: bytes
+    received: float
 
 
 @dataclass
@@ -52,7 +57,6 @@ class Batch:
     duplicates: int = 0
 
     runs: list[Run] = field(default_factory=list, repr=False)
-    plain: PlainRuns = field(default_factory=PlainRuns, repr=False)
     ledgers: dict[int, Ledger] = field(default_factory=dict, repr=False)
     to_answer: list[tuple[Hashable, Signer, bytes, float]] = field(default_factory=list, repr=False)
     routes: dict[int, Hashable] = field(default_factory=dict, repr=False)
@@ -77,23 +81,18 @@ class FrameReceiver:
         """Verify and read (route, bundle, time of arrival). Nothing counts as stored until it is accepted."""
         self._refresh()
         batch = Batch()
-        for route, payload, received in arrivals:
+        signed = list(self._verified(batch, arrivals))
+        plain = PlainRuns([frames.body_of(one.frame) for one in signed])
+        for one, head in zip(signed, plain.heads, strict=True):
             try:
-                bundled = frames.unbundle(payload)
+                self._read(batch, one, plain, head)
+            except samples.UnknownAnchor:
+                pass  # no fault: left unanswered, the node sends it again with its position
             except Malformed:
-                batch.reject(route, "malformed", payload)
-                continue
-            for frame in bundled:
-                try:
-                    self._read(batch, route, frame, received)
-                except samples.UnknownAnchor:
-                    pass  # no fault: left unanswered, the node sends it again with its position
-                except Malformed:
-                    batch.reject(route, "malformed", frame)
-                except _Rejected as cause:
-                    batch.reject(route, str(cause), frame)
-        batch.readings = batch.plain.after(self._names.readings(batch.runs))
-        batch.runs, batch.plain = [], PlainRuns()
+                batch.reject(one.route, "malformed", one.frame)
+            except _Rejected as cause:
+                batch.reject(one.route, str(cause), one.frame)
+        batch.readings, batch.runs = plain.after(self._names.readings(batch.runs)), []
         batch.seen = {node: ledger.pack() for node, ledger in batch.ledgers.items()}
         return batch
 
@@ -148,6 +147,19 @@ class FrameReceiver:
             self._senders[node] = _Sender(member, Signer(member.key), setups, {}) if member else None
         return self._senders[node]
 
+    def _verified(self, batch: Batch, arrivals: Iterable[tuple[Hashable, bytes, float]]) -> Iterator[_Signed]:
+        for route, payload, received in arrivals:
+            try:
+                bundled = frames.unbundle(payload)
+            except Malformed:
+                batch.reject(route, "malformed", payload)
+                continue
+            for frame in bundled:
+                try:
+                    yield _Signed(route, self._verify(frame), frame, received)
+                except _Rejected as cause:
+                    batch.reject(route, str(cause), frame)
+
     def _verify(self, frame: bytes) -> _Sender:
         if frames.version_of(frame) != frames.VERSION:
             raise _Rejected("unknown version")
@@ -160,33 +172,26 @@ class FrameReceiver:
             raise _Rejected("revoked key")
         return sender
 
-    def _read(self, batch: Batch, route: Hashable, frame: bytes, received: float) -> None:
-        sender, kind = self._verify(frame), frames.kind_of(frame)
-        node = sender.member.node
+    def _read(self, batch: Batch, signed: _Signed, plain: PlainRuns, head: Head) -> None:
+        route, sender, frame, received = signed
+        node, kind = sender.member.node, frames.kind_of(frame)
         if node not in batch.ledgers:
             batch.ledgers[node] = self._ledgers[node].copy() if node in self._ledgers else Ledger()
+        stored, layout = batch.ledgers[node].stored, sender.layouts.get(head.setup)
         if kind == frames.STATUS:
             fresh = self._read_status(batch, sender, frames.body_of(frame), received)
-        elif frames.URGENT <= kind <= frames.BACKLOG:
-            reading = batch, sender, frame, received
-            fresh = self._read_plain(*reading) or self._read_samples(*reading)
-        else:
+        elif not frames.URGENT <= kind <= frames.BACKLOG:
             raise Malformed("not a frame for the station")
+        elif head.samples and layout and len(layout.channels) == head.width and head.first == stored.stop():
+            fresh = True  # a usual and wholly new run, which the short cut has read already
+            stored.add(head.first, head.first + head.samples)
+            batch.samples += head.samples
+            plain.keep(head, layout, received, kind == frames.URGENT)
+        else:
+            fresh = self._read_samples(batch, sender, frame, received)
         if fresh:  # a recording must not draw a node's orders away from it
             batch.routes[node] = route
         batch.to_answer.append((route, sender.signer, frame, received))
-
-    def _read_plain(self, batch: Batch, sender: _Sender, frame: bytes, received: float) -> bool:
-        """Take a long, usual and wholly new run by the short cut. False leaves it to `_read_samples`."""
-        if len(frame) < _LONG_FRAME or not (head := batch.plain.read(frames.body_of(frame))):
-            return False
-        stored, layout = batch.ledgers[sender.member.node].stored, sender.layouts.get(head.setup)
-        if not layout or len(layout.channels) != head.width or head.first != stored.stop():
-            return False
-        stored.add(head.first, head.first + head.samples)
-        batch.samples += head.samples
-        batch.plain.keep(head, layout, received, frames.kind_of(frame) == frames.URGENT)
-        return True
 
     def _read_samples(self, batch: Batch, sender: _Sender, frame: bytes, received: float) -> bool:
         ledger, body = batch.ledgers[sender.member.node], frames.body_of(frame)

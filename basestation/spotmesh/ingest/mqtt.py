@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 KEEP_ALIVE = 20
 CONFIRM_SECONDS = 10
+RECEIVE_BYTES = 16_384
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,30 @@ class BrokerLogin:
     password: str = field(repr=False)
     tls: bool = False
     ca_file: Path | None = None
+
+
+class _BufferedClient(Client):
+    """paho makes four system calls for each message, and each lets go of the interpreter."""
+
+    _unread = b""
+    _at = 0
+
+    def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
+        """Receive once, and handle all of it. Receiving again could starve what waits to be sent."""
+        self._unread, self._at = b"", 0
+        while True:
+            result = super().loop_read(max_packets)
+            if result != MQTTErrorCode.MQTT_ERR_SUCCESS or self._at >= len(self._unread):
+                return result
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if not self._unread:
+            self._unread = super()._sock_recv(RECEIVE_BYTES)
+        elif self._at >= len(self._unread):
+            raise BlockingIOError
+        piece = self._unread[self._at : self._at + bufsize]
+        self._at += len(piece)
+        return piece
 
 
 class MqttLink:
@@ -43,7 +68,9 @@ class MqttLink:
         self._deliver = on_message
         self.trouble: str | None = "not connected yet"
         self.subscribed = threading.Event()
-        self._client = client = Client(CallbackAPIVersion.VERSION2, f"spotmesh-{secrets.token_hex(6)}")
+        self._client = client = _BufferedClient(
+            CallbackAPIVersion.VERSION2, f"spotmesh-{secrets.token_hex(6)}"
+        )
         if login.password:
             client.username_pw_set(login.username, login.password)
         if tls:

@@ -4,6 +4,7 @@ The protocol's own reader must also run on a node, and takes two microseconds a 
 frame that is at all unusual, and the tests hold the two to the same answers.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from spotmesh.records import Flag, Readings
 from spotmesh.scanning.compiled import Integers, inline, kernel
 from spotmesh_protocol.samples import MOST_CHANNELS, MOST_SAMPLES
 
-_LONGEST_RUN = MOST_SAMPLES * MOST_CHANNELS
+Bytes = NDArray[np.uint8]
 _UNUSUAL_START, _UNUSUAL_SAMPLE = 0b11111, 0b11
 
 
@@ -23,41 +24,39 @@ class Head(NamedTuple):
     width: int
     first: int
     samples: int
+    """Zero if the frame is unusual."""
+    row: int
+    """Of its first reading in the table."""
 
 
 class PlainRuns:
-    """The runs of one batch. `read` a frame's body, then `keep` it if it is wanted."""
+    """The runs of one batch, read in one call. Each body has a head: `keep` those that are wanted."""
 
-    def __init__(self) -> None:
-        self._table = np.empty((2 * _LONGEST_RUN, 2), np.int64)
-        self._used = 0
-        self._kept: list[tuple[Layout, int, float, bool]] = []
-
-    def read(self, body: bytes) -> Head | None:
-        if self._used + _LONGEST_RUN > len(self._table):
-            self._table = np.concatenate([self._table, self._table])
-        found = _read_run(body, self._table, self._used)
-        return Head(*found) if found[3] else None
+    def __init__(self, bodies: Sequence[bytes] = ()) -> None:
+        data = np.frombuffer(b"".join(bodies), np.uint8)
+        # Each value takes a byte or more, but a sample that is cut short is written whole.
+        self._table = np.empty((len(data) + MOST_CHANNELS, 2), np.int64)
+        heads = _read_runs(data, np.cumsum([0, *map(len, bodies)], dtype=np.int64), self._table)
+        self.heads = list(map(Head._make, heads.tolist()))
+        self._kept: list[tuple[Layout, int, int, float, bool]] = []
 
     def keep(self, head: Head, layout: Layout, received: float, urgent: bool) -> None:
-        self._used += head.samples * head.width
-        self._kept.append((layout, head.samples * head.width, received, urgent))
+        self._kept.append((layout, head.row, head.samples * head.width, received, urgent))
 
     def after(self, others: Readings) -> Readings:
         """The readings of the other frames, and then these."""
         if not self._kept:
             return others
-        layouts, sizes, received, urgent = zip(*self._kept, strict=True)
+        layouts, rows, sizes, received, urgent = zip(*self._kept, strict=True)
         size, widths = np.array(sizes), np.array([len(layout.channels) for layout in layouts])
 
         def each(by_run: Any) -> NDArray[Any]:
             return np.repeat(by_run, size, axis=0)
 
-        slot = each(widths.cumsum() - widths) + (np.arange(self._used) - each(size.cumsum() - size)) % each(
-            widths
-        )
+        place = np.arange(size.sum()) - each(size.cumsum() - size)
+        slot = each(widths.cumsum() - widths) + place % each(widths)
         decimals = np.array([places for layout in layouts for places in layout.decimals])
-        times, scaled = self._table[: self._used].T
+        times, scaled = self._table[each(rows) + place].T
         own = {
             "site": each(np.array([layout.site for layout in layouts], np.int32)),
             "channel": np.array([number for layout in layouts for number in layout.channels], np.int32)[slot],
@@ -74,13 +73,13 @@ class PlainRuns:
 
 
 @inline
-def _take(body: bytes, at: int) -> tuple[int, int]:
+def _take(body: Bytes, at: int) -> tuple[int, int]:
     """A number of up to 42 bits, so that no sum overflows, and where the next starts. Else past the end."""
     number = 0
     for shift in range(0, 42, 7):
         if at >= len(body):
             break
-        number |= (body[at] & 127) << shift
+        number |= (int(body[at]) & 127) << shift
         at += 1
         if body[at - 1] < 128:
             return number, at
@@ -88,8 +87,19 @@ def _take(body: bytes, at: int) -> tuple[int, int]:
 
 
 @kernel
-def _read_run(body: bytes, table: Integers, row: int) -> tuple[int, int, int, int]:
-    """Write a (time, scaled value) row for each reading. Returns a `Head`: of no samples if unusual."""
+def _read_runs(data: Bytes, edges: Integers, table: Integers) -> Integers:
+    heads, row = np.empty((len(edges) - 1, 5), np.int64), 0
+    for at in range(len(heads)):
+        setup, width, first, samples = _read_run(data[edges[at] : edges[at + 1]], table, row)
+        for field, number in enumerate((setup, width, first, samples, row)):
+            heads[at, field] = number
+        row += samples * width
+    return heads
+
+
+@inline
+def _read_run(body: Bytes, table: Integers, row: int) -> tuple[int, int, int, int]:
+    """Write a (time, scaled value) row for each reading. Returns the start of a `Head`."""
     shape, at = _take(body, 0)
     first, at = _take(body, at)
     if at + 4 >= len(body):

@@ -26,4 +26,5 @@ def rehearse() -> Iterator[None]:
             Readings(network.sites, ("level",), site, 0 * site, time, time, value, np.zeros(count, np.uint8))
         )
         yield
-    PlainRuns().read(b"")
+        if step == 0:
+            PlainRuns()  # one kernel compiles at a time, and an urgent frame must not wait for the scan's
