@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
-from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from xstatic.pkg import leaflet
@@ -12,6 +12,8 @@ from xstatic.pkg import leaflet
 from spotmesh.settings.console import Console
 
 STATIC = Path(__file__).parents[1] / "static"
+STYLES = ("theme", "text", "controls", "cards", "tables", "shell", "map", "charts", "pages", "overview")
+_TEMPLATES = Environment(loader=PackageLoader("spotmesh.web.console", "."), autoescape=True)
 
 
 def _headers(tile_origin: str = "") -> dict[str, str]:
@@ -23,10 +25,12 @@ def _headers(tile_origin: str = "") -> dict[str, str]:
     return {"Content-Security-Policy": policy.strip(), "Cache-Control": "no-cache"}
 
 
+def _page(name: str, status: int = 200, tile_origin: str = "", **fields: object) -> HTMLResponse:
+    return HTMLResponse(_TEMPLATES.get_template(name).render(fields), status, _headers(tile_origin))
+
+
 def sign_in_page(error: str = "", next: str = "/") -> HTMLResponse:
-    templates = Environment(loader=PackageLoader("spotmesh.web.console", "."), autoescape=True)
-    page = templates.get_template("signin.html").render(error=error, next=next)
-    return HTMLResponse(page, 401 if error else 200, _headers())
+    return _page("signin.html", 401 if error else 200, error=error, next=next)
 
 
 class _Revalidated(StaticFiles):
@@ -39,10 +43,12 @@ class _Revalidated(StaticFiles):
 
 
 def page_routes(console: Console) -> list[BaseRoute]:
+    """A phone's link is slow to answer, so the styles are one file and all modules are asked for at once."""
+    styles = "".join((STATIC / "css" / f"{name}.css").read_text("utf-8") for name in STYLES)
+    modules = [path.relative_to(STATIC).as_posix() for path in sorted(STATIC.rglob("*.js"))]
     return [
-        Route(
-            "/", lambda request: FileResponse(STATIC / "index.html", headers=_headers(console.tile_origin))
-        ),
+        Route("/", lambda _: _page("index.html", tile_origin=console.tile_origin, modules=modules)),
+        Route("/static/console.css", lambda _: Response(styles, headers=_headers(), media_type="text/css")),
         Mount("/static", _Revalidated(directory=STATIC)),
         Mount("/vendor", _Revalidated(directory=leaflet.BASE_DIR)),
     ]
