@@ -56,8 +56,8 @@ class Backlog:
         self.flush_at = NEVER
 
     def survey(self) -> tuple[int, int]:
-        """At boot: a sequence past all on flash, and the running time to go on from."""
-        unused = running = 0
+        """At boot: a sequence past all on flash, and the running time to go on from, or -1."""
+        unused, running = 0, -1
         for lane in self.lanes:
             while self._state.foreign and lane.shelf.files:
                 lost = lane.shelf.drop_oldest()[0]

@@ -159,7 +159,7 @@ class Node:
         except ValueError:
             pass
         state.start(unused)
-        return running + self._orders.sampling.interval_ms if running else 0, None, None, False
+        return running + self._orders.sampling.interval_ms if running >= 0 else 0, None, None, False
 
     def _talk(self, now: int) -> int:
         """Hand the transport what is due for the station. Returns when more will be."""

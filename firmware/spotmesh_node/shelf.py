@@ -37,16 +37,16 @@ class Shelf:
         """In the newest file."""
 
     def survey(self) -> tuple[int, int, int]:
-        """At boot: how many samples there are, a sequence past them all, and the last one's running time."""
+        """At boot: how many samples there are, a sequence past them, and the last's running time or -1."""
         total, end, last = 0, 0, b""
         for number in self.files:
             for end, count, last in self._records(number, 1):  # noqa: B007
                 total += count
         self._room = FILE_SIZE - end if self.files else 0
         if not last:
-            return 0, 0, 0
+            return 0, 0, -1
         sample = unpack(last)[-1]
-        return total, sample[0] + 1, sample[1] if sample[2] == UNDATED else 0
+        return total, sample[0] + 1, sample[1] if sample[2] == UNDATED else -1
 
     def append(self, samples: "list[Sample]") -> int:
         """Write a record of the first samples, and return how many it holds."""

@@ -77,10 +77,11 @@ def test_samples_from_before_the_first_sync_are_dated_afterwards(bench):
     assert not any(row.flags for row in bench.rows)
 
 
-def test_a_power_cut_before_the_first_sync_leaves_times_in_order_and_flagged(bench):
+@pytest.mark.parametrize("seconds", [5, 300])
+def test_a_power_cut_before_the_first_sync_leaves_times_in_order_and_flagged(bench, seconds):
     bench.up = False
     _, board = bench.line(2)
-    bench.run(300)
+    bench.run(seconds)
     board.node.flush()
     board.power_off()
     before = len(bench.taken["n1"])
@@ -91,6 +92,7 @@ def test_a_power_cut_before_the_first_sync_leaves_times_in_order_and_flagged(ben
     bench.assert_exactly_once()
     rows = sorted(bench.stored("n1"), key=lambda row: row.time)
     assert [row.value for row in rows] == list(range(len(rows)))
+    assert len({row.time for row in rows}) == len(rows)
     assert [row.flags for row in rows] == [Flag.RESTAMPED] * before + [0] * (len(rows) - before)
     assert max(abs(row.time - bench.taken["n1"][int(row.value)]) for row in rows) < 101
 
