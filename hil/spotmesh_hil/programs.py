@@ -1,6 +1,7 @@
 """The real MicroPython and Mosquitto, fetched from conda-forge on first use and cached for each user."""
 
 import asyncio
+import os
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,7 +11,11 @@ from spotmesh.errors import InputError, require_extra
 
 
 def micropython() -> Path:
-    """The unix port of the MicroPython release that the firmware is written for."""
+    """The unix port of the MicroPython release that the firmware is written for, or the user's own build."""
+    if own := os.environ.get("SPOTMESH_MICROPYTHON"):
+        if not (os.path.isfile(own) and os.access(own, os.X_OK)):
+            raise InputError("SPOTMESH_MICROPYTHON names no program", own)
+        return Path(own).absolute()
     return _fetch("micropython", "1.29", "bin")
 
 

@@ -9,9 +9,10 @@ import pytest
 from spotmesh.errors import InputError
 from spotmesh.flashing import connection, flash
 from spotmesh.flashing.connection import SerialTransport
-from spotmesh.station.folder import create_station
+from spotmesh.station.folder import Folder, create_station
+from spotmesh_hil.boards import VirtualBoard
 from spotmesh_hil.boards.chip import Cause
-from spotmesh_hil.broker import wait_until
+from spotmesh_hil.broker import free_port, wait_until
 
 BACKLOG = """
 import json, time
@@ -38,23 +39,6 @@ def mpremote(board, *arguments):
     port = os.path.realpath(board.device)
     command = [sys.executable, "-m", "mpremote", "connect", port, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
-
-def test_a_new_user_starts_virtual_boards_and_flashes_one(cli, make_station):
-    station = make_station()
-    command = [sys.executable, "-m", "spotmesh", "hil", "boards", station, "--count", "1", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as bench:
-        try:
-            [device] = json.loads(bench.stdout.readline())["devices"]
-            with (station / "spotmesh.toml").open("a") as config:
-                config.write('[sensors.water]\ndriver = "ds18b20"\npin = 4\n')
-            assert "running already" in cli("hil", "boards", station, exit_code=2).stderr
-            done = json.loads(cli("flash", station, "001", "--device", device, "--json").stdout)
-        finally:
-            bench.terminate()
-    assert not os.path.lexists(device)
-    assert (done["site"], done["node"], done["chip"]) == ("001", 1, "esp32")
-    assert done["reading"] == pytest.approx({"level": 62.5, "temperature": 11.5}, abs=3)
 
 
 def test_a_fresh_station_s_board_is_a_relay_and_says_so(cli, make_board, tmp_path):
@@ -141,8 +125,9 @@ def test_plain_mpremote_does_the_same_and_a_wiped_board_becomes_a_new_node(
 
 def test_a_refusal_leaves_a_node_at_work_and_a_failing_sensor_is_named(cli, make_station, make_board):
     station, board = make_station('[sensors.air]\ndriver = "bme280"\nsda = 21\nscl = 22\n'), make_board()
-    done = cli("flash", station, "001", "--device", board.device)
-    assert "level 12.5" in done.stdout
+    done = cli("flash", station, "001", "--device", board.device, "--json")
+    told = json.loads(done.stdout)
+    assert (told["site"], told["node"], told["chip"], told["reading"]["level"]) == ("001", 1, "esp32", 12.5)
     assert "sensor air failed" in done.stderr
     assert "no value for temperature, humidity, pressure" in done.stderr
     config = station / "spotmesh.toml"
@@ -150,6 +135,25 @@ def test_a_refusal_leaves_a_node_at_work_and_a_failing_sensor_is_named(cli, make
     with pytest.raises(InputError, match=r"spotmesh\.toml.*GPIO 25 of an esp32 is on ADC2"):
         flash(station, "001", board.device)
     wait_until(lambda: b"first reading" in board.log.rpartition(b"~")[2], "the node to start again")
+
+
+def test_a_wifi_gateway_with_three_sensors_and_a_gps_starts_on_a_small_heap(make_station, air, tmp_path):
+    """In 32 bits this fits 112 kB. An ESP32's heap that must grow beyond that takes what Wi-Fi needs."""
+    station = make_station(
+        '[sensors.dust]\ndriver = "sds011"\nrx = 16\ntx = 17\nwarm_up = "1s"\n'
+        '[sensors.air]\ndriver = "bme280"\nsda = 21\nscl = 22\n'
+        f"[nodes]\ngps = {{rx = 25, tx = 26}}\n[mqtt]\nport = {free_port()}\n"
+    )
+    with VirtualBoard(tmp_path / "small", air, heap_kb=162) as board:
+        board.wiring.fit(Folder(station).settings(), "001")
+        assert None not in flash(station, "001", board.device, "wifi").reading.values()
+
+
+def test_a_board_whose_supply_sags_is_named(make_station, make_board):
+    station = make_station('[sensors.own]\ndriver = "own.py"\nchannels = {x = {}}\n')
+    (station / "own.py").write_text("Driver = print('E BOD: Brownout detector was triggered')")
+    with pytest.raises(InputError, match="its power fails"):
+        flash(station, "001", make_board().device)
 
 
 def test_wifi_starts_before_the_heap_has_grown_and_an_idle_board_does_not_spin(

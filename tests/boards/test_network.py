@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
@@ -55,8 +55,9 @@ def test_node_to_relay_to_gateway_to_mosquitto_to_station_and_an_outage_loses_no
     node.wiring.serial[16] = parts.Gps(57.2, -2.2)
     node.wiring.volts[35] = 1.95
 
-    with running(folder) as station:
+    with ExitStack() as until_the_end:
         with running_mosquitto(tmp_path, port, ("u", "p"), tls):
+            station = until_the_end.enter_context(running(folder))
             for board, site in zip(boards, ("001", "002", "003"), strict=True):
                 flash(folder, site, board.device, "wifi" if board is gateway else None)
             wait_for_reading(station, "003", time.time())
@@ -109,6 +110,7 @@ def test_a_sleeping_leaf_reaches_a_serial_gateway_and_obeys_new_thresholds(make_
 def test_the_mesh_follows_a_router_to_another_channel(make_station, make_board, air):
     folder = make_station(
         f'[mqtt]\nport = {free_port()}\n[nodes]\nsample_every = "1s"\n[radio]\nchannel = 6\n'
+        "[channels.level]\nlimit = 10\n"  # alarm readings are repeated sooner
     )
     gateway, node = make_board(), make_board()
     with running(folder) as station:

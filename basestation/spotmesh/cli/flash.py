@@ -1,5 +1,6 @@
 """`spotmesh flash`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -52,9 +53,16 @@ def flash(
             f"{name} {'none' if value is None else f'{value:g}'}" for name, value in done.reading.items()
         )
         print("First reading:", ", ".join(values))
-    if gateway == "serial":
+    if gateway == "serial" and not _station_reads(folder, done.device):
         port = Path(done.device).absolute() if "/" in done.device else done.device
         print(f"For the station to read it, spotmesh.toml needs:\n\n[[serial]]\ndevice = '{port}'")
+
+
+def _station_reads(folder: Path, device: str) -> bool:
+    from spotmesh.station.folder import Folder as StationFolder
+
+    ports = StationFolder(folder).settings().serial
+    return any(os.path.realpath(port.device) == os.path.realpath(device) for port in ports)
 
 
 def _say(message: str) -> None:

@@ -111,7 +111,7 @@ class Connection:
             self.transport = self._open(wait=5)
 
     def _interrupt(self, say: Callable[[str], None]) -> None:
-        if not self._prompts_within(3):
+        if not self._prompts_within(PATIENCE / 6):
             say("The board does not answer. If it is asleep, press its EN or RST button.")
             self._pulse_reset()
             if not self._prompts_within(PATIENCE):

@@ -123,6 +123,8 @@ def _first_reading(board: Connection, config: dict[str, Any], say: Say) -> dict[
         word, _, text = line.partition(": ")
         if word == "crashed" or word.endswith("Error"):
             raise InputError(f"the firmware is in place, but fails: {line}", board.device)
+        if "Brownout detector" in line:
+            raise InputError("the firmware is in place, but its power fails: try another cable", board.device)
         if word == "first reading":
             values = json.loads(text)
             reading = {name: values[name] and round(values[name], kept) for name, kept in config["channels"]}

@@ -115,12 +115,12 @@ class Board:
 
 def run() -> None:
     board = None
+    gc.threshold(COLLECT_AFTER)
     try:
         with open(CONFIG) as file:
             config = json.load(file)
         board = Board(config)
         gc.collect()
-        gc.threshold(COLLECT_AFTER)
         print(f"started: node {config['node']}, {gc.mem_free() // 1024} kB free")
         while True:
             board.turn()

@@ -19,8 +19,8 @@ from spotmesh_hil.boards.wiring import Wiring
 from spotmesh_hil.programs import micropython
 
 FLASH_BYTES = 2 * 1024 * 1024
-HEAP_KB = 256
-"""A plain ESP32 has about 165. Here objects take half as much again, in 64 bits, and the stand-ins 20."""
+HEAP_KB = 192
+"""The stand-ins take 21, and objects nearly half as much again in 64 bits. To an ESP32 it is under 128."""
 _LOG_BYTES = 100_000
 _RAW_BANNER = b"raw REPL; CTRL-B to exit"
 
