@@ -193,6 +193,16 @@ def test_operating_a_running_station_and_its_backup(live, tmp_path, website):
     assert spotmesh("token", copy) == spotmesh("token", folder) != spotmesh("token", copy, "--renew")
 
 
+def test_a_backup_holds_what_the_settings_name_in_subfolders(bench, tmp_path):
+    folder = bench('[console]\nlayer = "maps/pipes.geojson"\n[[poll]]\nfolder = "incoming"\n').folder.path
+    for name in ("maps/pipes.geojson", "incoming/old.csv"):
+        (folder / name).parent.mkdir()
+        (folder / name).write_text(name)
+    spotmesh("backup", folder, copy := tmp_path / "copy")
+    assert (copy / "maps/pipes.geojson").read_text() == "maps/pipes.geojson"
+    assert list((copy / "incoming").iterdir()) == []
+
+
 def test_doctor_says_what_is_wrong_and_what_to_do(tmp_path):
     spotmesh("init", folder := tmp_path / "station")
     with pytest.raises(InputError, match="a station already"):

@@ -25,14 +25,32 @@ def back_up(folder: Folder, target: Path) -> int:
         (draft := Path(scratch) / "station").mkdir(0o700)
         for name in databases:
             _copy_database(folder.path / name, draft / name)
-        for path in plain:
-            shutil.copyfile(path, draft / path.name)
-        for path in draft.iterdir():
+        for name in {*(Path(path.name) for path in plain), *_needed(folder)}:
+            (draft / name).parent.mkdir(0o700, parents=True, exist_ok=True)
+            if (folder.path / name).is_dir():  # a polled one, whose readings are stored already
+                (draft / name).mkdir(0o700, exist_ok=True)
+            else:
+                shutil.copyfile(folder.path / name, draft / name)
+        for path in _files_in(draft):
             path.chmod(0o600)
             with path.open("r+b") as file:
                 os.fsync(file.fileno())
         draft.rename(target)
-    return sum(path.stat().st_size for path in target.iterdir())
+    return sum(path.stat().st_size for path in _files_in(target))
+
+
+def _needed(folder: Folder) -> list[Path]:
+    """What the settings name inside the folder, relative to it."""
+    try:
+        named = [Path(os.path.abspath(path)) for path in folder.named_paths(folder.settings())]
+    except InputError:  # a mistake in the settings must not cost a backup
+        return []
+    home = os.path.abspath(folder.path)
+    return [path.relative_to(home) for path in named if path.is_relative_to(home) and path.exists()]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if path.is_file()]
 
 
 def _copy_database(path: Path, target: Path) -> None:

@@ -65,12 +65,10 @@ def _sentence(error: InputError) -> str:
 
 
 def _files(folder: Folder, settings: Settings) -> Iterator[Finding]:
-    console, mqtt = settings.console, settings.mqtt
-    named = [console.layer, console.floor_plan, mqtt.cert_file, mqtt.key_file, mqtt.ca_file]
-    for path in filter(None, [*named, *(poll.folder for poll in settings.poll)]):
-        if not os.access(folder.path / path, os.R_OK):
+    for path in folder.named_paths(settings):
+        if not os.access(path, os.R_OK):
             advice = f"Put it there, or correct its name in {folder.config.name}."
-            yield Finding("files", "wrong", f"{folder.path / path} cannot be read.", advice)
+            yield Finding("files", "wrong", f"{path} cannot be read.", advice)
 
 
 def _limits(archive: Archive, settings: Settings) -> Iterator[Finding]:

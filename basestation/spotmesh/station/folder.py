@@ -95,6 +95,13 @@ class Folder:
         )
         return path.resolve() in [file.resolve() for file in own]
 
+    def named_paths(self, settings: "Settings") -> list[Path]:
+        """The files and folders that the settings need."""
+        console, mqtt = settings.console, settings.mqtt
+        drivers = [sensor.driver for sensor in settings.sensors.values() if not sensor.part]
+        named = [console.layer, console.floor_plan, mqtt.cert_file, mqtt.key_file, mqtt.ca_file, *drivers]
+        return [self.path / name for name in (*named, *(poll.folder for poll in settings.poll)) if name]
+
     def sender(self, settings: "Settings", url: str = "") -> "Sender":
         """The station as its notifications present it. `url` is where its console listens."""
         from spotmesh.alarms.wording import Sender
