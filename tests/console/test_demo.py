@@ -35,7 +35,7 @@ def test_the_demos_alarm_appears_is_opened_and_is_acknowledged(demo, visit):
     page.get_by_role("button", name="Acknowledge").click()
     expect(page.locator(".log")).to_contain_text("Acknowledged by console")
     page.get_by_text("Readings at each site").scroll_into_view_if_needed()
-    expect(page.locator(".site-charts .scatterlayer path").first).to_be_attached()
+    expect(page.locator(".site-charts .series").first).to_be_attached()
 
     # A frozen station closes no connection, just as one behind a dead link does not.
     demo.send_signal(signal.SIGSTOP)
