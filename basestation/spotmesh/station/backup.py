@@ -25,12 +25,12 @@ def back_up(folder: Folder, target: Path) -> int:
         (draft := Path(scratch) / "station").mkdir(0o700)
         for name in databases:
             _copy_database(folder.path / name, draft / name)
-        for name in {*(Path(path.name) for path in plain), *_needed(folder)}:
-            (draft / name).parent.mkdir(0o700, parents=True, exist_ok=True)
-            if (folder.path / name).is_dir():  # a polled one, whose readings are stored already
-                (draft / name).mkdir(0o700, exist_ok=True)
+        for part in {*(Path(path.name) for path in plain), *_needed(folder)}:
+            (draft / part).parent.mkdir(0o700, parents=True, exist_ok=True)
+            if (folder.path / part).is_dir():  # a polled one, whose readings are stored already
+                (draft / part).mkdir(0o700, exist_ok=True)
             else:
-                shutil.copyfile(folder.path / name, draft / name)
+                shutil.copyfile(folder.path / part, draft / part)
         for path in _files_in(draft):
             path.chmod(0o600)
             with path.open("r+b") as file:
