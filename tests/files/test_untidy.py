@@ -4,7 +4,7 @@ import pytest
 
 import spotmesh
 from spotmesh import InputError
-from spotmesh.files import read_table
+from spotmesh.files import cells, read_table
 
 IMPACTS = "Scenario,Sensor,Impact"
 
@@ -88,3 +88,28 @@ def test_a_scan_knows_the_marks_of_loggers_and_maps_for_no_value(table):
         spotmesh.scan(table(rows[0], "a,0,0,", "b,1,0,NA"))
     result = spotmesh.scan(table(*rows), edges=table("a,b", name="edges.csv"), method="uls", replicates=0)
     assert result.notes == ("the edges join no two sites",)
+
+
+@pytest.mark.parametrize(
+    ("last", "is_faulty"),
+    [
+        ("s1,Müller,7", False),
+        ("s1,a name far longer than the others,7", False),
+        ("s1,late,x", True),
+        ("s1,late,7,8", True),
+        ("s1,late,7,8,9", True),
+        ('"s1,late,7', True),
+    ],
+)
+def test_a_long_file_gives_the_same_cells_and_faults_as_a_short_one(table, monkeypatch, last, is_faulty):
+    monkeypatch.setattr(cells, "TRIAL_ROWS", 40)
+    rows = [(f"{row % 2} release no {row // 50}", f"00{row % 3}", f"{row}.5") for row in range(400)]
+    path = table("A title", IMPACTS, *map(",".join, rows), "", last)
+    if is_faulty:
+        with pytest.raises(InputError, match="line 404"):
+            read_table(path).numbers("impact")
+        return
+    found = read_table(path)
+    columns = map(found.text, ("scenario", "sensor", "impact"))
+    assert list(zip(*columns, strict=True)) == [*rows, tuple(last.split(","))]
+    assert found.lines.tolist() == [*range(3, 403), 404]

@@ -15,9 +15,12 @@ from pathlib import Path
 from statistics import median_high
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from spotmesh.errors import InputError
+from spotmesh.files.cells import Cells, read_cells
 from spotmesh.files.numbers import is_number
 from spotmesh.files.roles import ROLES, simplified
 from spotmesh.text import decode
@@ -33,8 +36,9 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", *_WORKBOOKS, *
 @dataclass(frozen=True)
 class Grid:
     header: list[str]
-    body: pd.DataFrame
-    """Columns by position. The index is each row's line, were there no line breaks inside cells."""
+    body: list[Cells]
+    lines: NDArray[np.int64]
+    """Each row's line, were there no line breaks inside cells."""
     separator: str = ""
     notes: list[str] = field(default_factory=list)
 
@@ -78,21 +82,15 @@ def _delimited(text: str, path: Path, named: Collection[str]) -> Grid:
     except csv.Error as error:
         raise InputError(f"this is not a table: {error}", path) from None
     top = _header_row(rows, named, path)
-    data = io.BytesIO(text.encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n", top)[-1])
+    data = text.encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
-        cells = pd.read_csv(
-            data,
-            sep=r"\s+" if separator == " " else separator,
-            names=range(max(map(len, rows[top:])) + 1),  # one spare, to see a row that has too many cells
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
+        # One spare column, to see a row that has too many cells.
+        header, body = read_cells(data.split(b"\n", top)[-1], separator, max(map(len, rows[top:])) + 1)
     except pd.errors.ParserError as error:
         raise _parser_error(str(error), path, top) from None
-    cells.index += top + 1
-    return Grid(list(cells.iloc[0]), cells.iloc[1:], separator)
+    return Grid(header, body, np.arange(top + 2, top + 2 + len(body[0])), separator)
 
 
 def _parser_error(message: str, path: Path, top: int) -> InputError:
@@ -142,9 +140,9 @@ def _workbook(path: Path, named: Collection[str]) -> Grid:
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     rows = [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     top = _header_row(rows[:_SAMPLE_ROWS], named, path)
-    body = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).iloc[top + 1 :]
+    body = list(np.array(rows, object)[top + 1 :].T)
     notes = [f"{path}: only the largest sheet, {sheet.name!r}, was read"] if len(sheets) > 1 else []
-    return Grid(rows[top], body, notes=notes)
+    return Grid(rows[top], body, np.arange(top + 1, len(rows)) + 1, notes=notes)
 
 
 def cell_text(cell: object) -> str:
@@ -171,7 +169,8 @@ def _json(text: str, path: Path) -> Grid:
         raise InputError("a JSON table is a list of objects, one for each row", path)
     rows = [_feature(record) if record.get("type") == "Feature" else record for record in records]
     body = pd.DataFrame(rows, index=lines if len(documents) > 1 else [0] * len(rows), dtype=object)
-    return Grid(list(body.columns), body.fillna("").astype(str).astype(object))
+    cells = body.fillna("").astype(str).to_numpy(object)
+    return Grid(list(body.columns), list(cells.T), body.index.to_numpy(np.int64))
 
 
 def _records_in(document: Any) -> list[Any]:

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from spotmesh.errors import InputError, suggestion
+from spotmesh.files.cells import Cells, distinct_bytes
 from spotmesh.files.formats import cell_text, read_grid
 from spotmesh.files.hints import NO_HINTS, Hints
 from spotmesh.files.numbers import MISSING, decimal_marks, doubtful, parse_numbers, without_symbol
@@ -46,6 +47,12 @@ class Column:
         cells = [canonical(cell) if isinstance(cell, str) else cell_text(cell) for cell in distinct.tolist()]
         text = np.where(pd.isna(distinct), "", np.array(cells, object))
         return cls(name, text, codes.astype(np.int32), distinct if distinct.dtype.kind in "iufM" else None)
+
+    @classmethod
+    def of_text(cls, name: str, cells: Cells) -> "Column":
+        codes, distinct = distinct_bytes(cells) if cells.dtype.kind == "S" else pd.factorize(cells)
+        spelt = map(str.strip if "".join(distinct).isascii() else canonical, distinct)
+        return cls(name, np.fromiter(spelt, object, len(distinct)), codes.astype(np.int32))
 
     def cell(self, row: int) -> str:
         return str(self.cells[self.codes[row]])
@@ -257,8 +264,8 @@ def read_table(source: Source, hints: Hints = NO_HINTS) -> Table:
     path = Path(source)
     grid = read_grid(path, hints.columns.values())
     names = [from_cell(canonical(name)) for name in grid.header]
-    data = [Column.of(name, values) for name, (_, values) in zip(names, grid.body.items(), strict=True)]
-    lines = grid.body.index.to_numpy(np.int64)
+    data = [Column.of_text(name, cells) for name, cells in zip(names, grid.body, strict=True)]
+    lines = grid.lines
     for column in data if grid.separator else ():
         if "\n" in "".join(column.cells):
             breaks = np.array([cell.count("\n") for cell in column.cells])[column.codes]
