@@ -12,7 +12,7 @@ import pandas as pd
 import spotmesh
 from benchmarks import hotspot_stories as stories
 from benchmarks.harness import SHARED, best_seconds, command, figure, main, python
-from benchmarks.placement_cases import CASES, MISS, nearby, pipes
+from benchmarks.placement_cases import CASES, MISS, nearby, pipes, shapeless
 from spotmesh.planning.placement import from_epanet
 from spotmesh.planning.tasking import places_for_alarm
 from spotmesh.records import Alarm, Evidence
@@ -88,6 +88,22 @@ def large(full: bool) -> None:
     for case in (pipes, nearby) if full else ():
         figure(f"{case.__name__} at ten times the pairs", "")
         _through_the_command(case(9500, np.random.default_rng(2027)))
+
+
+def gaps(full: bool) -> None:
+    """Whether a gap is the plan's or the bound's, at a size where the exact solver can tell."""
+    for case, size in ((nearby, 300), (shapeless, 250)):
+        over, under = [], []
+        for seed in range(5 if full else 2):
+            impacts = case(size, np.random.default_rng(seed))
+            quick = spotmesh.place(impacts, 20, miss_cost=MISS, method="greedy")
+            best = spotmesh.place(impacts, 20, miss_cost=MISS, method="exact")
+            over.append(quick.objective / best.bound - 1)
+            under.append(1 - quick.bound / best.objective)
+        figure(
+            f"{case.__name__}, {size} by {size}: the quick plan over the best, at most", 100 * max(over), "%"
+        )
+        figure("    its bound under the best, at most", 100 * max(under), "%")
 
 
 def _through_the_command(impacts: np.ndarray) -> None:
@@ -217,4 +233,4 @@ def _mown(folder: Path, noise: float, fewest_lanes: int) -> float:
 
 
 if __name__ == "__main__":
-    main(net3, large, epanet, ranking, tracking, console, tasking)
+    main(net3, large, gaps, epanet, ranking, tracking, console, tasking)

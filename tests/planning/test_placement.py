@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import spotmesh
 from benchmarks.placement_cases import MISS, everywhere, nearby
-from spotmesh.planning.placement import from_distances, from_impacts
+from spotmesh.planning.placement import from_distances, from_impacts, solving
 
 OPTIMA = {1: 1089.07, 3: 558.46, 5: 415.11, 10: 212.42, 20: 48.19}
 
@@ -113,6 +113,15 @@ def test_a_time_limit_still_gives_a_plan_and_an_honest_gap():
     )
     assert len(plan.sensors) == 20
     assert plan.gap > 0
+
+
+def test_a_problem_too_large_to_solve_exactly_stops_near_its_bound(monkeypatch):
+    impacts = everywhere(400, np.random.default_rng(0))
+    thorough = spotmesh.place(impacts, 20, miss_cost=MISS, method="greedy")
+    monkeypatch.setattr(solving, "EXACT_PAIRS", 1000)
+    quick = spotmesh.place(impacts, 20, miss_cost=MISS, method="greedy")
+    assert thorough.gap < quick.gap <= solving.NEAR_ENOUGH
+    assert quick.bound <= thorough.objective
 
 
 def test_a_large_problem_ends_close_to_its_bound():

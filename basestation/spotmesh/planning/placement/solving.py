@@ -19,6 +19,8 @@ SHAKEN_SENSORS = 500
 AUTO_PAIRS, AUTO_SECONDS = 10_000, 2.0
 EXACT_PAIRS = 1_000_000
 """Past this many pairs that the bound cannot rule out, the exact solver would not even finish setting up."""
+NEAR_ENOUGH = 0.005
+"""With that many, a gap of this share ends the search, unless the best plan is asked for."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ def solve(benefits: Benefits, limits: Limits, method: Method, seconds: float, gr
     deadline = time.monotonic() + seconds
     chosen = Search(benefits, limits, deadline).best()
     slack = max(grain * (1 - 1e-6), 1e-9 * benefits.value(chosen))
-    benefits, chosen, bound = _tightened(benefits, limits, chosen, slack, deadline)
+    benefits, chosen, bound = _tightened(
+        benefits, limits, chosen, slack, deadline, 0 if method == "exact" else NEAR_ENOUGH
+    )
     value, most, note = benefits.value(chosen), min(bound.value, float(benefits.most @ benefits.need)), ""
     if most > value + slack and method != "greedy":
         left = benefits.only(bound.possible(value))
@@ -53,7 +57,7 @@ def solve(benefits: Benefits, limits: Limits, method: Method, seconds: float, gr
 
 
 def _tightened(
-    benefits: Benefits, limits: Limits, chosen: list[int], slack: float, deadline: float
+    benefits: Benefits, limits: Limits, chosen: list[int], slack: float, deadline: float, near: float
 ) -> tuple[Benefits, list[int], Bound]:
     """Lower the bound in rounds, searching again where it points and dropping the sensors it rules out."""
     descent = Descent(benefits, limits, benefits.assess(chosen, 1.0)[1].clip(0, benefits.most))
@@ -69,6 +73,10 @@ def _tightened(
         favoured = np.argsort(-descent.mean_plan)[: np.count_nonzero(descent.mean_plan > 0.2)]
         chosen = max(chosen, search.best(limits.trimmed(favoured.tolist())), key=benefits.value)
         value = benefits.value(chosen)
+        # As a share of what is saved and of what is still lost, so that it holds whichever the user sees.
+        scale = min(value, float(benefits.most @ benefits.need) - value)
+        if len(benefits.saving) > EXACT_PAIRS and descent.best.value - value <= near * scale:
+            return benefits, chosen, descent.best
         if value == known and before - descent.best.value < 0.03 * (before - value):
             break
     if descent.best.value > value + slack:
