@@ -2,7 +2,12 @@
 
 from .host import call
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 PWRON_RESET, HARD_RESET, WDT_RESET, DEEPSLEEP_RESET, SOFT_RESET = 1, 2, 3, 4, 5
+_FEED_EVERY_MS = 250
 
 
 def reset_cause() -> int:
@@ -83,11 +88,17 @@ class SoftI2C:
 
 class WDT:
     def __init__(self, timeout: int) -> None:
-        self._timeout = timeout
+        self._timeout, self._fed = timeout, -1
         self.feed()
 
     def feed(self) -> None:
-        call("feed", self._timeout)
+        import time  # the stand-in, which needs this module first
+
+        # Telling the host at every turn would be a third of an idle board's work.
+        ticks: Any = time.ticks_ms()
+        if ticks // _FEED_EVERY_MS != self._fed:
+            self._fed = ticks // _FEED_EVERY_MS
+            call("feed", self._timeout)
 
 
 class RTC:
