@@ -10,6 +10,7 @@ from tests.detection.scenes import (
     FAR_CORNER,
     GRID,
     NAMES,
+    SIDE,
     START,
     STEP,
     alarms,
@@ -110,9 +111,49 @@ def test_a_spike_does_not_wait_for_its_step():
 
 
 def test_one_site_that_settles_at_a_new_level_becomes_a_notice_until_it_goes_back():
-    spike, notice = alarms(raised(steps=800, until=700, sites=[14], by=40))
+    spike, notice = alarms(raised(steps=2000, until=1900, sites=[14], by=40))
+    assert spike.cleared - spike.opened == pytest.approx(86400, abs=120)
     assert (spike.kind, notice.cause, notice.opened) == ("spike", "shifted", spike.cleared)
-    assert 700 <= step_of(notice.cleared) <= 705
+    assert 1900 <= step_of(notice.cleared) <= 1905
+
+
+def flapping(sites=SIDE * SIDE):
+    values = calm(1200, sites)
+    values[200:1000:100, sites // 2] = 100
+    values[1100, sites // 2] = 5000
+    return values
+
+
+def test_a_sensor_that_keeps_spiking_becomes_a_notice_and_still_alarms_for_worse():
+    found = alarms(flapping())
+    assert sorted(kinds(found)) == ["erratic", *["spike"] * 4]
+    assert [step_of(alarm.opened) for alarm in found if alarm.kind == "spike"] == [200, 300, 400, 1100]
+
+
+def test_spikes_are_not_doubted_at_a_lone_site_or_once_marked_real():
+    assert kinds(alarms(flapping(1), Network())) == ["spike"] * 9
+    recording, detector = readings(flapping()), Detector(watch(), GRID)
+    first, *_ = detector.feed(recording[: 450 * 36]).alarms
+    detector = Detector.restore(detector.snapshot(), watch(), GRID)
+    (notice,) = detector.mark(first.id, "real").alarms
+    assert (notice.cause, notice.cleared is not None) == ("erratic", True)
+    assert step_of(detector.feed(recording[450 * 36 :]).alarms[0].opened) == 500
+
+
+def test_a_spike_that_becomes_a_hotspot_no_longer_says_that_it_is_alone():
+    values = raised(sites=[0], by=60)
+    values[310:330, [1, 6]] += 7
+    assert ["No neighbour" in alarm.summary for alarm in alarms(values)] == [True, False]
+
+
+@pytest.mark.parametrize("wild", [3.4e38, 1e308, -1e308, 1e-320])
+@pytest.mark.parametrize("at", [0, 10, 26, 200])
+def test_a_wild_reading_neither_stops_nor_blinds_it(wild, at):
+    values = raised(by=8)
+    values[at, 1] = wild
+    found = alarms(values, detection={"direction": "both"})
+    json.dumps([alarm.as_json() for alarm in found], allow_nan=False)
+    assert set(next(alarm for alarm in found if step_of(alarm.opened) >= 300).sites) == named(CORNER)
 
 
 @pytest.mark.parametrize(

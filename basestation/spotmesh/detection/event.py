@@ -12,7 +12,7 @@ from spotmesh.detection.signals import Signals
 from spotmesh.detection.words import amount, listed, moment, number, sites_phrase
 from spotmesh.records import Evidence
 from spotmesh.scanning.compiled import Floats
-from spotmesh.units import count_of, describe_duration
+from spotmesh.units import DAY, count_of, describe_duration
 
 NETWORK = 0
 """The column of the network's own level."""
@@ -25,7 +25,8 @@ ECHO = int(SPANS.max()) + 4
 LASTING, CLEARLY, GROSS = 3.0, 4.0, 8.0
 """In spreads."""
 OLD = 48
-"""Steps after which a member may be taken to have settled at a new level."""
+"""Steps after which a member is old news. It may be taken to have settled at a new level then, or where steps
+are short after a day or a quarter of the budget's interval."""
 
 Key = tuple[int, int]
 """A track and a column."""
@@ -140,7 +141,8 @@ class Event:
     def settled(self, scene: Scene) -> list[Key]:
         """The old members that look like a season or a sensor's drift, rather than an event that goes on."""
         ages = {key: scene.steps - one.joined for key, one in self.members.items() if not one.quiet}
-        if self.real or max(ages.values(), default=0) < OLD:
+        old = max(OLD, min(DAY, scene.context.settings.detection.false_alarms / 4) / scene.step)
+        if self.real or max(ages.values(), default=0) < old:
             return []
         if any(scene.signals.tracks["standard"][track] for track, _ in self.members):
             # A count has no sensor to drift, and only a person may take its new rate as normal.
@@ -153,8 +155,8 @@ class Event:
             return []
         small = {key: age for key, age in ages.items() if self.members[key].level < GROSS}
         return (
-            [key for key, age in small.items() if age >= OLD // 2]
-            if max(small.values(), default=0) >= OLD
+            [key for key, age in small.items() if age >= old / 2]
+            if max(small.values(), default=0) >= old
             else []
         )
 

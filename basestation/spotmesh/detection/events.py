@@ -7,7 +7,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spotmesh.detection.event import CLEARLY, LASTING, NETWORK, OLD, Event, Key, Member, Scene, Trigger
+from spotmesh.detection.erratic import Erratic
+from spotmesh.detection.event import (
+    CLEARLY,
+    CRITICAL,
+    LASTING,
+    NETWORK,
+    OLD,
+    Event,
+    Key,
+    Member,
+    Scene,
+    Trigger,
+)
 from spotmesh.detection.scores import FUSED
 from spotmesh.detection.series import SCALES, SPANS
 from spotmesh.detection.shifts import Shifts
@@ -22,7 +34,7 @@ RAISED, CONFIRMING = 1.5, 5.0
 """In spreads: what counts a channel into a fused alarm, and what a neighbour needs to confirm a spike."""
 
 EVIDENT = 1.25
-"""The strength from which an alarm that lasts is taken for a real event."""
+"""The strength from which an alarm that lasts is taken for a real event. A brief one must be CRITICAL."""
 CROWD = 16
 SPANS_KEPT = 1000
 
@@ -31,6 +43,7 @@ SPANS_KEPT = 1000
 class Events:
     open: list[Event] = field(default_factory=list)
     shifts: Shifts = field(default_factory=Shifts)
+    erratic: Erratic = field(default_factory=Erratic)
     spans: dict[str, tuple[float, float]] = field(default_factory=dict)
     """When the latest cleared events began and ended, in case one is marked as real."""
     raised: int = 0
@@ -40,7 +53,7 @@ class Events:
 
     @property
     def busy(self) -> bool:
-        return bool(self.open or self.shifts.open)
+        return bool(self.open or self.shifts.open or self.erratic.records)
 
     @property
     def known_real(self) -> bool:
@@ -100,12 +113,12 @@ class Events:
                 self._promote(scene, event)
             self._publish(scene, event, scene.end)
             self._hand_over(scene, event)
-            lasts = YOUNG < self.steps - event.began <= ONSET and any(
-                not one.quiet for one in event.members.values()
-            )
-            if lasts and event.strength >= EVIDENT:
+            age = self.steps - event.began
+            lasts = age > YOUNG and any(not one.quiet for one in event.members.values())
+            if age <= ONSET and event.strength >= (EVIDENT if lasts else CRITICAL):
                 scene.budget.note_event()
         self.shifts.review(scene)
+        self.erratic.review(scene)
 
     def dismiss(self, scene: Scene, event: Event, time: float, why: str) -> None:
         """Close an alarm and take the present levels as normal."""
@@ -173,6 +186,7 @@ class Events:
         """Let go of the members that are back to normal, and clear the alarm when too few are left."""
         gone = event.follow(scene)
         blind = any(event.members[key].blind for key in gone)
+        self._note_if_alone(scene, event, gone)
         for key in gone:
             del event.members[key]
             scene.signals.release(*key)
@@ -210,6 +224,7 @@ class Events:
 
     def _promote(self, scene: Scene, event: Event) -> None:
         """A spike has proved wider. If it is old news by now, the wider event is a new alarm."""
+        event.weight, event.at_its_height = 0.0, ""
         if self.steps - event.began > YOUNG:
             scene.context.clear(event.alarm, scene.end, f"It goes on as part of a {event.kind} alarm.")
             event.alarm, event.began = "", self.steps
@@ -245,6 +260,7 @@ class Events:
     def _hand_over(self, scene: Scene, event: Event) -> None:
         """Turn what has only settled at a new level into a notice, so that the alarm hides no later event."""
         settled = event.settled(scene)
+        self._note_if_alone(scene, event, settled)
         raised = [key for key in settled if event.members[key].level >= LASTING]
         if raised:
             self.shifts.begin(scene, event, raised)
@@ -254,6 +270,11 @@ class Events:
         if settled and event.is_over:
             why = "It has not gone back to normal, and goes on as a notice." if raised else ""
             self._close(scene, event, scene.end, why)
+
+    def _note_if_alone(self, scene: Scene, event: Event, leaving: list[Key]) -> None:
+        if event.kind == "spike" and event.alarm and event.most == 1:
+            for key in leaving:
+                self.erratic.note(scene, event, key, scene.end)
 
     def _close(self, scene: Scene, event: Event, time: float, why: str) -> None:
         for key in event.members:

@@ -53,13 +53,16 @@ def score_sites(tracks: Records, series: Records, z: Floats, hidden: Flags) -> t
         for column in range(z.shape[2]):
             if hidden[view, column]:
                 continue
+            doubt = 1.0
+            for track in range(view - 1, view) if view else range(len(tracks)):
+                doubt = max(doubt, series[track, column].doubt)
             for scale in range(SCALES + 1 if view else SCALES):
                 score = (
                     series[view - 1, column].extreme
                     if scale == SCALES
                     else toward(z[view, scale, column], direction)
                 )
-                test = (_SPIKE if column else _REGIONAL) + scale
+                score, test = score / doubt, (_SPIKE if column else _REGIONAL) + scale
                 if not np.isnan(score) and not score <= scores[view, test]:
                     scores[view, test], source[view, test] = score, column
     return scores, source
@@ -76,7 +79,7 @@ def set_triggers(
             one, stream = series[number, site + 1], streams[channel_of[number], site]
             stream.above, stream.below = np.inf, -np.inf
             if one.age >= WARM_UP and not one.held:
-                normal, reach = one.normal + track.common, limits[number + 1, READING] * one.reach
+                normal, reach = one.normal + track.common, limits[number + 1, READING] * one.reach * one.doubt
                 usual = from_scale(normal, track.offset)
                 if track.direction >= 0:
                     stream.above = max(from_scale(normal + reach, track.offset), usual + least[number])
@@ -95,5 +98,6 @@ def describe(tracks: Records, series: Records, track: int) -> Floats:
         one = series[track, site + 1]
         if one.age >= WARM_UP:
             for row, spreads in enumerate((0.0, -3.0, 3.0)):
-                table[row, site] = from_scale(one.normal + common + spreads * one.spread, offset)
+                level = one.normal + common + spreads * one.spread
+                table[row, site] = from_scale(max(level, 0.0) if offset else level, offset)
     return table

@@ -38,6 +38,7 @@ SERIES = blank(
     excess=np.nan,  # the departure, in spreads
     extreme=np.nan,  # a site's furthest reading, in reaches; the network's height
     reach=np.nan,
+    doubt=1.0,  # its spikes count this many times less
 )
 
 TRACK = blank(

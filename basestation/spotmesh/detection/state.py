@@ -10,6 +10,7 @@ from spotmesh.detection.atlas import Atlas, Layout, Names
 from spotmesh.detection.budget import Budget
 from spotmesh.detection.cadence import Cadence
 from spotmesh.detection.covariance import Covariance, Pattern
+from spotmesh.detection.erratic import Erratic, Record
 from spotmesh.detection.event import Event, Member
 from spotmesh.detection.events import Events
 from spotmesh.detection.health import Health, Notice
@@ -47,21 +48,7 @@ class State:
 
 
 CLASSES = (
-    *(
-        State,
-        Atlas,
-        Layout,
-        Names,
-        Graph,
-        Network,
-        Ledger,
-        Alarm,
-        Evidence,
-        Limit,
-        Breach,
-        Health,
-        Notice,
-        Intake,
-    ),
-    *(Cadence, Watcher, Signals, Signal, Budget, Covariance, Pattern, Events, Event, Member, Shifts, Shift),
-)
+    State, Atlas, Layout, Names, Graph, Network, Ledger, Alarm, Evidence, Limit, Breach, Health, Notice,
+    Intake, Cadence, Watcher, Signals, Signal, Budget, Covariance, Pattern, Events, Event, Member, Shifts,
+    Shift, Erratic, Record,
+)  # fmt: skip

@@ -54,6 +54,8 @@ def _close_events(scene: Scene, watcher: Watcher, why: str) -> None:
         watcher.events.dismiss(scene, event, watcher.end, why)
     for shift in list(watcher.events.shifts.open):
         watcher.events.shifts.close(scene, shift, watcher.end, why)
+    for key in list(watcher.events.erratic.records):
+        watcher.events.erratic.trust(scene, key, watcher.end, why)
 
 
 def apply_network(state: State, network: Network) -> None:
@@ -102,6 +104,7 @@ def judge(state: State, context: Context, alarm: str, real: bool) -> None:
         events.dismiss(scene, event, max(state.now, watcher.end), why)
     for shift in [shift for shift in events.shifts.open if shift.alarm == alarm and not real]:
         events.shifts.close(scene, shift, max(state.now, watcher.end), why)
+    events.erratic.judge(scene, alarm, real, max(state.now, watcher.end))
     watcher.arm(state.intake.streams)
 
 

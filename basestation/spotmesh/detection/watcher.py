@@ -81,7 +81,7 @@ class Watcher:
         track = self.signals.names.numbers[context.channels.names[channel]]
         state, one = self.signals.tracks[track], self.signals.series[track, site + 1]
         score = (to_scale(value, state["offset"]) - one["normal"] - state["common"]) / one["reach"]
-        strength = abs(score) / self.budget.limits[track + 1, READING]
+        strength = abs(score) / one["doubt"] / self.budget.limits[track + 1, READING]
         trigger = Trigger("spike", track + 1, 0, 1 if score > 0 else -1, strength, {site + 1: 1.0})
         self.events.sudden(self.scene(context), trigger, value, abs(score), time, late)
 
