@@ -58,6 +58,8 @@ def parse_budget(text: str) -> float:
 def describe_duration(seconds: float) -> str:
     """A rounded duration in words: `3 hours`."""
     for size, unit in ((YEAR, "year"), (DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")):
+        if seconds / size in (1.5, 2.5):
+            return f"{seconds / size} {unit}s"
         if seconds >= 1.5 * size or seconds == size:
             return count_of(round(seconds / size), unit)
     return count_of(round(seconds), "second")

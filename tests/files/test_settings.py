@@ -46,6 +46,7 @@ def test_settings_as_editors_save_them(load, encoding):
     [
         ("limit =", "limt =", "line 10: channels.pm25.limt is not a setting: did you mean 'limit'"),
         ("[detection]", "[Detection]", "line 1: .*did you mean 'detection'"),
+        ("[detection]", "[notify]", r"line 1: .*write \[\[notify\]\]"),
         ("within", "witin", "line 18: .*did you mean 'within'"),
         ('"near"\nchannel = "pm25"', '"near"', "line 15: rules needs the key 'channel'"),
         ('"1min"', '"soon"', "line 2: detection.step: 'soon' is not a duration"),

@@ -98,7 +98,7 @@ def test_threads_and_units_change_nothing(method):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
-    "xy", [np.zeros((30, 2)), np.arange(60.0).reshape(30, 2), np.repeat([[0, 0], [1, 1.0]], 15, axis=0)]
+    "xy", [np.eye(30, 2), np.arange(60.0).reshape(30, 2), np.repeat([[0, 0], [1, 1.0]], 15, axis=0)]
 )
 @pytest.mark.parametrize("count", [0, 1, 12, 30])
 def test_degenerate_points_give_an_answer(method, xy, count):
@@ -115,7 +115,7 @@ def test_what_the_methods_cannot_do_is_refused():
     with pytest.raises(spotmesh.InputError, match="totals by area"):
         spotmesh.scan(cases=[10, 30], population=[900, 900], xy=np.eye(2), method="rnnh")
     with pytest.raises(spotmesh.InputError, match="at most 3,000"):
-        spotmesh.scan(cases=np.ones(3001), controls=np.ones(3001), xy=np.ones((3001, 2)), method="rsvc")
+        spotmesh.scan(cases=np.ones(3001), controls=np.ones(3001), xy=np.eye(3001, 2), method="rsvc")
 
 
 def test_the_command_gives_polygons_in_degrees(cli, tmp_path):

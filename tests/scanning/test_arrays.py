@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from spotmesh import InputError, scan
@@ -107,9 +107,10 @@ def test_odd_little_maps_give_sound_results(data):
             "expected" if model == "expectation" else "population": people,
         }
     site = st.integers(0, sites - 1)
+    xy, edges = table([0, 1, 1e6], 2), data.draw(st.none() | st.lists(st.tuples(site, site), max_size=9))
+    assume(sites == 1 or edges is not None or (xy != xy[0]).any())  # all at one position is refused
     result = scan(
-        **arguments, model=model, xy=table([0, 1, 1e6], 2), replicates=9,
-        edges=data.draw(st.none() | st.lists(st.tuples(site, site), max_size=9)),
+        **arguments, model=model, xy=xy, edges=edges, replicates=9,
         method=data.draw(st.sampled_from(["multiscale", "multiscale", "uls", "circular", "network"])),
         direction=data.draw(st.sampled_from(["high", "low", "both"])),
         max_share=data.draw(st.sampled_from([0.01, 0.5, 1])),

@@ -35,6 +35,8 @@ def replay(
     ] = None,
     faults: Annotated[bool, Option("--faults", help="List the notices about sensors' health too.")] = False,
     console: Annotated[bool, Option("--console", help="Then browse the result in the console.")] = False,
+    port: Annotated[int, Option(min=0, max=65535, help="Of that console. Default: any free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open that console in a browser.")] = True,
     as_json: options.Json = False,
     timezone: options.Timezone = "UTC",
     date_order: options.DateOrder = None,
@@ -71,7 +73,14 @@ def replay(
         from spotmesh.web.replay import open_console
 
         open_console(
-            recording.readings, network, settings, steps=steps, revisions=result.changes, status=result.status
+            recording.readings,
+            network,
+            settings,
+            port,
+            browser,
+            steps=steps,
+            revisions=result.changes,
+            status=result.status,
         )
 
 

@@ -60,6 +60,8 @@ def _cause(fault: ErrorDetails, keys: Keys, model: type[BaseModel]) -> str:
         return f"{name} is not a setting: {suggestion(str(keys[-1]), known)}"
     if fault["type"] == "missing" and isinstance(fault["loc"][-1], str):
         return f"{name} needs the key {fault['loc'][-1]!r}"
+    if fault["type"] == "tuple_type" and isinstance(fault["input"], dict):
+        return f"there may be several of {name}, so write [[{name}]] in double brackets"
     message = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     message = re.sub(r"a valid dictionary.*", "a [table]", message.replace("a valid tuple", "a list"))
     return f"{name}: {message}" if name else message
