@@ -27,7 +27,7 @@ from spotmesh.scanning.compiled import Floats
 CLIP = 4.0
 """A spread is learnt from errors cut to this many spreads."""
 LONG_RUN = 4000.0
-CHOPPY_STEPS, MOST_CHOPPY = 8, 2.5
+CHOPPY_STEPS, MOST_CHOPPY = 8, 1.2
 
 
 @helper

@@ -15,7 +15,7 @@ from spotmesh.detection.stages import Signal
 from spotmesh.records import Step
 from spotmesh.scanning.compiled import Flags, Floats, Integers
 
-OFFSET_SHARE = 0.2
+OFFSET_SHARE = 0.08
 _SIGNS = {"rise": 1, "fall": -1, "both": 0, "none": 1}
 # On these scales zero is arbitrary, so a ratio means nothing.
 _NO_TRUE_ZERO = re.compile(r"temp|dew|°|deg|redox|orp|\bph\b|\bdb")

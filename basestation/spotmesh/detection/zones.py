@@ -22,7 +22,7 @@ OWN_WEIGHT = 1.5
 """Of a site against each neighbour, on the smoothed surface."""
 RAW_FLOOR, SMOOTH_FLOOR, WINDOW_FLOOR = 0.5, 1.0, 1.5
 """Lower sites join no level set, and are the centre of no window."""
-LEAD, BOUND = 2.0, 13.0
+LEAD, BOUND = 3.0, 13.0
 """In spreads: how far a site may count beyond all its neighbours, and at most."""
 CALM, MOST_MISFIT = 10.0, 1.4
 """A score is divided by the spread that its zone leaves unexplained around it, as in a t statistic. That
