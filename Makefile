@@ -9,7 +9,7 @@ demo: | $(UV)
 	$(RUN) spotmesh demo $(ARGS)
 
 test: | $(UV)
-	$(RUN) --group test pytest -n 2 $(ARGS)
+	$(RUN) --group test pytest -n 3 $(ARGS)
 
 lint: | $(UV)
 	$(RUN) --group lint ruff check .

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spotmesh.detection.arrays import grown, helper
-from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
+from spotmesh.scanning.compiled import Flags, Floats, Integers, inline, kernel
 
 Small = NDArray[np.int32]
 Singles = NDArray[np.float32]
@@ -152,50 +152,79 @@ def _regress(slots: Small, moments: Singles, used: Integers, lower: Floats, row:
         total = 1.0 if a == size - 1 else 0.0
         for b in range(a + 1, size):
             total -= lower[b, a] * row[used[b]]
-        row[used[a]] = total / lower[a, a]
+        row[used[a]] = total * lower[a, a]
 
 
 @helper
 def _factorise(slots: Small, moments: Singles, used: Integers, trust: float, lower: Floats) -> bool:
-    """Returns whether the correlations, believed this far, are consistent."""
+    """Returns whether the correlations, believed this far, are consistent. The diagonal is kept inverted."""
     for a in range(len(used)):
-        rest = 1.0
         for b in range(a):
             slot = slots[used[a] * (used[a] + 1) // 2 + used[b]]
             weight, ab, aa, bb = moments[slot, 0], moments[slot, 1], moments[slot, 2], moments[slot, 3]
-            total = trust * weight / (weight + PRIOR_STEPS) * ab / np.sqrt(aa * bb + 1e-9)
-            for c in range(b):
-                total -= lower[a, c] * lower[b, c]
-            lower[a, b] = total / lower[b, b]
-            rest -= lower[a, b] ** 2
+            lower[a, b] = trust * weight * ab / ((weight + PRIOR_STEPS) * np.sqrt(aa * bb + 1e-9))
+    # Column by column, so that the sums for the rows below do not wait for one another.
+    for b in range(len(used)):
+        rest = 1.0
+        for c in range(b):
+            rest -= lower[b, c] ** 2
         if rest < 1 - SHRINK:
             return False
-        lower[a, a] = np.sqrt(rest)
+        lower[b, b] = 1 / np.sqrt(rest)
+        for a in range(b + 1, len(used)):
+            total = lower[a, b]
+            for c in range(b):
+                total -= lower[a, c] * lower[b, c]
+            lower[a, b] = total * lower[b, b]
     return True
 
 
+class Whitened(NamedTuple):
+    """One surface z under W."""
+
+    start: Small
+    child: Small
+    parts: Singles
+    """W by columns, laid out as `Pattern.child`."""
+    surprise: Floats
+    """Wz, squared."""
+    pull: Floats
+    """Qz."""
+    image: Floats
+    """Ws for the zone s at hand."""
+
+
 @helper
-def whiten(pattern: Pattern, factor: Singles, z: Floats) -> tuple[Floats, Floats]:
-    """Wz and Qz."""
-    surprise, pull = np.zeros(len(z)), np.zeros(len(z))
+def whiten(pattern: Pattern, factor: Singles, z: Floats) -> Whitened:
+    start, child, place = pattern.start, pattern.child, pattern.place
+    parts, white, pull = np.empty(len(child), np.float32), np.zeros(len(z)), np.empty(len(z))
+    for site in range(len(z)):
+        value = 0.0 if np.isnan(z[site]) else z[site]
+        for entry in range(np.uint64(start[site]), np.uint64(start[site + 1])):
+            parts[entry] = factor[np.uint32(child[entry]), np.uint32(place[entry])]
+            white[np.uint32(child[entry])] += parts[entry] * value
     for site in range(len(z)):
         total = 0.0
-        for place in range(np.uint32(pattern.size[site])):
-            if factor[site, place]:
-                total += factor[site, place] * z[np.uint32(pattern.family[site, place])]
-        surprise[site] = total
-        for place in range(np.uint32(pattern.size[site])):
-            pull[np.uint32(pattern.family[site, place])] += factor[site, place] * total
-    return surprise, pull
+        for entry in range(np.uint64(start[site]), np.uint64(start[site + 1])):
+            total += parts[entry] * white[np.uint32(child[entry])]
+        pull[site] = total
+    for site in range(len(z)):
+        white[site] **= 2
+    return Whitened(start, child, parts, white, pull, np.zeros(len(z)))
 
 
-@helper
-def shift_image(pattern: Pattern, factor: Singles, image: Floats, site: int, sign: float) -> float:
-    """Add a site to a zone s, or take it out, where `image` is Ws. Returns the change in s'Qs."""
-    change = 0.0
-    for entry in range(np.uint32(pattern.start[site]), np.uint32(pattern.start[site + 1])):
-        child = np.uint32(pattern.child[entry])
-        part = sign * factor[child, np.uint32(pattern.place[entry])]
-        change += part * (2 * image[child] + part)
-        image[child] += part
-    return change
+@inline
+def shift_image(whitened: Whitened, site: int, sign: float) -> tuple[float, float, int]:
+    """Add a site to the zone s, or take it out.
+
+    Returns the change in s'Qs, and the summed surprise and the number of the rows of W that s newly touches.
+    """
+    start, child, parts, surprise, _, image = whitened
+    change, energy, touched = 0.0, 0.0, 0
+    for entry in range(np.uint64(start[site]), np.uint64(start[site + 1])):
+        row, part = np.uint32(child[entry]), sign * parts[entry]
+        fresh = (image[row] == 0) & (part != 0)
+        energy, touched = energy + fresh * surprise[row], touched + fresh
+        change += part * (2 * image[row] + part)
+        image[row] += part
+    return change, energy, touched

@@ -15,12 +15,13 @@ MOST_MOVES = 40
 def redraw(graph: Graph, pattern: Pattern, factor: Singles, z: Floats, zone: Flags) -> Floats:
     """Move the boundary site by site while that fits better. Returns each site's log odds of belonging."""
     start, neighbours = graph
-    pull, image = whiten(pattern, factor, z)[1], np.zeros(len(z))
+    whitened = whiten(pattern, factor, z)
+    pull = whitened.pull
     along = length = size = 0.0
     for site in range(len(z)):
         if zone[site]:
             along, size = along + pull[site], size + 1
-            length += shift_image(pattern, factor, image, site, 1.0)
+            length += shift_image(whitened, site, 1.0)[0]
     odds = np.empty(len(z))
     for _ in range(MOST_MOVES):
         choice, most = -1, 1e-9
@@ -32,8 +33,8 @@ def redraw(graph: Graph, pattern: Pattern, factor: Singles, z: Floats, zone: Fla
             if np.isnan(z[site]) or not (zone[site] or inside):
                 continue
             sign = -1.0 if zone[site] else 1.0
-            changed = length + shift_image(pattern, factor, image, site, sign)
-            shift_image(pattern, factor, image, site, -sign)
+            changed = length + shift_image(whitened, site, sign)[0]
+            shift_image(whitened, site, -sign)
             gain = (max(along + sign * pull[site], 0.0) ** 2 / changed - along**2 / length) / 2
             odds[site] = sign * gain + COHESION * (inside - outside) - RELUCTANCE
             if sign * odds[site] > most and size + sign >= 2:
@@ -42,6 +43,6 @@ def redraw(graph: Graph, pattern: Pattern, factor: Singles, z: Floats, zone: Fla
             break
         sign = -1.0 if zone[choice] else 1.0
         along, size = along + sign * pull[choice], size + sign
-        length += shift_image(pattern, factor, image, choice, sign)
+        length += shift_image(whitened, choice, sign)[0]
         zone[choice] = not zone[choice]
     return odds

@@ -91,14 +91,15 @@ def threshold_of(peaks: Floats, body: Floats, allowed: float, expected_slope: fl
 
 def highest(scores: Floats) -> Floats:
     """Each row's highest score; NaN where it has none."""
-    heights: Floats = np.fmax.reduce(scores.reshape(len(scores), -1), axis=1)
+    # NumPy reduces across long rows many times faster than along short ones.
+    heights: Floats = np.fmax.reduce(scores.reshape(len(scores), -1).T.copy())
     return heights
 
 
 def episodes(heights: Floats, reach: int) -> Floats:
     """The heights that top all others within reach, highest first."""
     padded = np.pad(np.nan_to_num(heights, nan=-np.inf), reach, constant_values=-np.inf)
-    window = np.lib.stride_tricks.sliding_window_view(padded, reach).max(axis=1)
+    window = np.max([padded[at : at + len(padded) - reach + 1] for at in range(reach)], axis=0)
     peaks = heights[(heights > window[: len(heights)]) & (heights >= window[reach + 1 :])]
     return np.sort(peaks)[::-1]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spotmesh.detection.arrays import helper
-from spotmesh.detection.covariance import Pattern, Singles, Small, refresh, shift_image, whiten
+from spotmesh.detection.covariance import Pattern, Singles, Small, Whitened, refresh, shift_image, whiten
 from spotmesh.scanning.compiled import Flags, Floats, Integers, kernel
 from spotmesh.scanning.graph import Graph
 from spotmesh.scanning.tree import Tree, uls_tree
@@ -32,15 +32,9 @@ spread starts from this many calm sites, and is capped so that an uneven event s
 class Search(NamedTuple):
     """One surface under search, and the best zone of each class so far."""
 
-    pattern: Pattern
-    factor: Singles
     z: Floats
-    surprise: Floats
-    """Wz."""
-    pull: Floats
-    """Qz."""
-    image: Floats
-    """Ws for the zone at hand. Zero between zones."""
+    whitened: Whitened
+    """Its image is zero between zones."""
     largest: int
     best: Floats
     zones: Flags
@@ -105,9 +99,8 @@ def search(
                 total, weight = total + z[neighbours[edge]], weight + 1
         smoothed[site] = total / np.sqrt(weight)
         reporting += not np.isnan(z[site])
-    surprise, pull = whiten(pattern, factor, z)
     largest = reporting // 2 if reporting > 4 else reporting
-    state = Search(pattern, factor, z, surprise, pull, np.zeros(len(z)), largest, best, zones)
+    state = Search(z, whiten(pattern, factor, z), largest, best, zones)
     _search_tree(uls_tree(graph, z, RAW_FLOOR), state)
     _search_tree(uls_tree(graph, smoothed, SMOOTH_FLOOR), state)
 
@@ -159,18 +152,16 @@ def _search_tree(tree: Tree, state: Search) -> None:
 @helper
 def _search_prefixes(sites: Integers, ends: Flags, state: Search) -> None:
     """Score the first k sites as a zone, for each k at which `ends` is set."""
-    pattern, factor, z, surprise, pull, image, largest, best, zones = state
-    sites = sites[:largest]
+    z, whitened, largest, best, zones = state
+    start, child, _, _, pull, image = whitened
+    count = min(len(sites), largest)
     along = length = raised = energy = touched = 0.0
     group, kept = -1, 0
-    for size in range(1, len(sites) + 1):
+    for size in range(1, count + 1):
         site = sites[size - 1]
         along, raised = along + pull[site], raised + z[site]
-        for entry in range(np.uint32(pattern.start[site]), np.uint32(pattern.start[site + 1])):
-            child = np.uint32(pattern.child[entry])
-            fresh = (image[child] == 0) & (factor[child, np.uint32(pattern.place[entry])] != 0)
-            energy, touched = energy + fresh * surprise[child] ** 2, touched + fresh
-        length += shift_image(pattern, factor, image, site, 1.0)
+        longer, more, rows = shift_image(whitened, site, 1.0)
+        length, energy, touched = length + longer, energy + more, touched + rows
         if group + 1 < CLASSES and size == SIZE_CLASSES[group + 1]:
             group, kept = group + 1, 0
         if group < 0 or not ends[size - 1]:
@@ -181,10 +172,11 @@ def _search_prefixes(sites: Integers, ends: Flags, state: Search) -> None:
         if score > best[group]:
             best[group] = score
             if not kept:
-                zones[group] = False
-            for member in sites[kept:size]:
-                zones[group, member] = True
+                for other in range(len(z)):
+                    zones[group, other] = False
+            for member in range(kept, size):
+                zones[group, sites[member]] = True
             kept = size
-    for site in sites:
-        for entry in range(pattern.start[site], pattern.start[site + 1]):
-            image[np.uint32(pattern.child[entry])] = 0.0
+    for member in range(count):
+        for entry in range(np.uint64(start[sites[member]]), np.uint64(start[sites[member] + 1])):
+            image[np.uint32(child[entry])] = 0.0
