@@ -1,5 +1,7 @@
 """The `spotmesh` command. A command's module loads only when called, and imports heavy libraries late."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -68,6 +70,10 @@ def _root(version: bool = typer.Option(False, "--version", help="Show the versio
 
 
 def main() -> None:
+    # The libraries make a million objects that never die. Searching them for cycles, as they load and again
+    # at exit, is a third of a short command's time.
+    gc.set_threshold(50_000, 20)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="spotmesh")

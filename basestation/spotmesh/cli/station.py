@@ -59,6 +59,7 @@ def run(
             signal.signal(number, lambda number, frame: stopped.append(number))
         sys.setswitchinterval(0.001)  # a tick lets go of the interpreter often, and must soon have it back
         gc.freeze()  # else each full collection walks the libraries too, and alarms wait for it
+        gc.set_threshold(2000, 10)  # short pauses, where other commands prefer few
         _announce(running)
         while not stopped:
             time.sleep(0.2)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ _YEAR_LAST = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)(?!\d),?(.*)")
 # A forgiving parser would guess at a missing year, and at the order of a day and month that are both numbers.
 _GUESSWORK = re.compile(r"\d{4}-(1[3-9]|[2-9]\d)|.*(?<![\d:./-])\d\d?[ ./-]+\d\d?[ ./-]+\d\d")
 _WITH_YEAR = re.compile(r"\d{4}.*[\s./-]\w|\w[\s.,/-].*\d{4}|\d[ -][A-Za-z]{3,}[ -]\d\d")
+_STRICT = ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p")
 _COMPACT = {4: "%Y", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119
 _SPREADSHEET_1970 = 25_569
@@ -50,7 +52,7 @@ def parse_times(cells: NDArray[np.object_], date_order: str | None) -> tuple[Flo
     seconds = _seconds(walls, "ISO8601")
     if np.isnan(seconds).any():
         walls = _year_first(walls, date_order)
-        seconds = _seconds(walls, "ISO8601")
+        seconds = _by_layouts(walls, _STRICT)
         left = np.flatnonzero(np.isnan(seconds))
         seconds[left] = _spelt_out([walls[number] for number in left])
     return seconds - np.nan_to_num(offsets), np.isnan(offsets)
@@ -115,17 +117,23 @@ def _date_order(dates: dict[int, re.Match[str]]) -> str:
 
 
 def _spelt_out(cells: list[str]) -> Floats:
-    """Month names, AM and PM, and the hour 24. The layouts run from the fastest to the most forgiving."""
+    """Month names and the hour 24. The layouts run from the fastest to the most forgiving."""
     day_ends = np.array([re.search(r"[ T]24:00(:00)?$", cell) is not None for cell in cells], bool)
     cells = [re.sub(r"(?<=:\d\d),(?=\d)", ".", re.sub(r"[ T]24:00(:00)?$", "", cell)) for cell in cells]
     cells = [cell if _WITH_YEAR.search(cell) and not _GUESSWORK.match(cell) else "" for cell in cells]
     with warnings.catch_warnings(action="ignore"):
         guessed = guess_datetime_format(next(filter(None, cells), ""))
+    seconds = _by_layouts(cells, filter(None, (*_STRICT, guessed, "mixed")))
+    seconds[day_ends] += DAY
+    return seconds
+
+
+def _by_layouts(cells: list[str], layouts: Iterable[str]) -> Floats:
+    """Each cell by the first layout that reads it."""
     seconds = np.full(len(cells), np.nan)
-    for layout in filter(None, ("ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", guessed, "mixed")):
+    for layout in layouts:
         left = np.flatnonzero(np.isnan(seconds))
         seconds[left] = _seconds([cells[number] for number in left], layout)
-    seconds[day_ends] += DAY
     return seconds
 
 

@@ -63,7 +63,7 @@ class Benefits:
         for run in _runs(np.diff(self._starts)):
             pairs = slice(self._starts[run.start], self._starts[run.stop])
             keys = scenario[pairs] - saving[pairs] * self._scale[scenario[pairs]]
-            order = np.argsort(keys)
+            order = np.argsort(keys) if (keys[1:] < keys[:-1]).any() else slice(None)
             self._keys[pairs], self.sensor[pairs], saving[pairs] = (
                 keys[order],
                 self.sensor[pairs][order],
