@@ -96,6 +96,11 @@ def test_correlated_noise_keeps_to_the_budget(interval):
     assert 0.4 <= sum(alarm.kind != "fault" for alarm in found) / (6000 / interval) <= 1.4
 
 
+def test_caution_fades_so_that_plain_noise_uses_much_of_the_budget():
+    found = [alarm for seed in range(3) for alarm in alarms(calm(4600, seed=seed), false_alarms=300 * STEP)]
+    assert 0.5 <= sum(step_of(alarm.opened) > 600 for alarm in found) / (3 * 4000 / 300) <= 1.2
+
+
 def test_a_rise_of_the_whole_network_is_one_regional_alarm_for_as_long_as_it_lasts():
     (alarm,) = alarms(raised(steps=900, until=800, sites=slice(None), by=12))
     assert (alarm.kind, len(alarm.sites), step_of(alarm.opened)) == ("regional", 36, 300)

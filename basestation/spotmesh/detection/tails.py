@@ -62,7 +62,8 @@ def limits_of(kind: Kind, scores: Singles, evident: Flags, rows_per_alarm: float
         allowed = leeway * max(np.isfinite(heights[first:]).sum(), 1) / rows_per_alarm
         peaks, body = episodes(heights[first:], reach), episodes(ordinary[first:], reach)
         threshold = max(threshold, threshold_of(peaks, body, allowed, kind.slope))
-    caution = 1 + 1.5 * YOUNG / (len(scores) + 1.5 * YOUNG)
+    # Caution fades with the rows seen, and is gone once they span a few alarms.
+    caution = 1 + 1.5 * YOUNG / (len(scores) + 1.5 * YOUNG) * max(1 - len(scores) / rows_per_alarm / 3, 0)
     # Ordinary scores have a finite variance, so their tail is no heavier than this. What lies beyond is an
     # event, however often events come.
     ceiling = HEADROOM * usual * np.sqrt(max((1 - USUAL) * rows_per_alarm, 4))
