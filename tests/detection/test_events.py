@@ -270,10 +270,18 @@ def test_an_alarm_marked_false_clears_and_its_level_becomes_normal():
     assert detector.feed(recording[320 * 36 :]).alarms == []
 
 
-def test_alarms_marked_real_are_left_out_of_the_threshold():
-    values = calm(1500)
+def test_an_event_on_the_move_does_not_hide_the_next():
+    values = raised(steps=420, at=402, until=420, by=6)
+    values[200:236] += 50 * np.eye(36)
+    assert [step_of(alarm.opened) for alarm in alarms(values)] == pytest.approx([201, 403], abs=1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_alarms_marked_real_are_left_out_of_the_threshold(seed):
+    """Strong events are left out unasked, so these are faint."""
+    values = calm(1500, seed=seed)
     for at in range(100, 1400, 50):
-        values[at : at + 10, CORNER if at % 100 else FAR_CORNER] += 12
+        values[at : at + 10, CORNER if at % 100 else FAR_CORNER] += 3
     values[1450:1470, [14, 15, 20, 21]] += 3
     recording, last = readings(values), {}
     for marking in (False, True):

@@ -113,9 +113,10 @@ class Events:
                 self._promote(scene, event)
             self._publish(scene, event, scene.end)
             self._hand_over(scene, event)
-            age = self.steps - event.began
-            lasts = age > YOUNG and any(not one.quiet for one in event.members.values())
-            if age <= ONSET and event.strength >= (EVIDENT if lasts else CRITICAL):
+            # Its newest members are not hidden yet, so an event on the move goes on raising the scores.
+            shows = any(self.steps - one.joined <= ONSET for one in event.members.values())
+            lasts = self.steps - event.began > YOUNG and any(not one.quiet for one in event.members.values())
+            if shows and event.strength >= (EVIDENT if lasts else CRITICAL):
                 scene.budget.note_event()
         self.shifts.review(scene)
         self.erratic.review(scene)
