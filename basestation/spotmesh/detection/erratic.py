@@ -24,16 +24,14 @@ class Record:
 class Erratic:
     records: dict[Key, Record] = field(default_factory=dict)
 
-    def note(self, scene: Scene, event: Event, key: Key, time: float) -> None:
-        """A spike has cleared unconfirmed."""
+    def note(self, scene: Scene, event: Event, key: Key) -> None:
+        """A spike has cleared unconfirmed in this step."""
         context, signals, (track, column) = scene.context, scene.signals, key
         # With no neighbours nothing could confirm it, and a count has no sensor to doubt.
         if event.real or signals.tracks["standard"][track] or not context.atlas.layout.around(column - 1):
             return
-        record, span = (
-            self.records.setdefault(key, Record()),
-            LEARNT * context.settings.detection.false_alarms,
-        )
+        record = self.records.setdefault(key, Record())
+        time, span = scene.end, LEARNT * context.settings.detection.false_alarms
         record.spikes = {alarm: spike for alarm, spike in record.spikes.items() if spike[0] > time - span}
         record.spikes[event.alarm] = time, event.strength * float(signals.series["doubt"][key])
         record.until = time + span

@@ -275,7 +275,7 @@ class Events:
     def _note_if_alone(self, scene: Scene, event: Event, leaving: list[Key]) -> None:
         if event.kind == "spike" and event.alarm and event.most == 1:
             for key in leaving:
-                self.erratic.note(scene, event, key, scene.end)
+                self.erratic.note(scene, event, key)
 
     def _close(self, scene: Scene, event: Event, time: float, why: str) -> None:
         for key in event.members:

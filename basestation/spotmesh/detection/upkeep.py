@@ -93,6 +93,7 @@ def judge(state: State, context: Context, alarm: str, real: bool) -> None:
     if watcher is None:
         return
     scene, events, why = watcher.scene(context), watcher.events, "It was marked as false."
+    now = max(state.now, watcher.end)
     event = next((event for event in events.open if event.alarm == alarm), None)
     if real and (event or alarm in events.spans):
         start, stop = (state.ledger.open[alarm].opened, watcher.end) if event else events.spans[alarm]
@@ -101,10 +102,10 @@ def judge(state: State, context: Context, alarm: str, real: bool) -> None:
     if event and real:
         event.real = True
     elif event:
-        events.dismiss(scene, event, max(state.now, watcher.end), why)
+        events.dismiss(scene, event, now, why)
     for shift in [shift for shift in events.shifts.open if shift.alarm == alarm and not real]:
-        events.shifts.close(scene, shift, max(state.now, watcher.end), why)
-    events.erratic.judge(scene, alarm, real, max(state.now, watcher.end))
+        events.shifts.close(scene, shift, now, why)
+    events.erratic.judge(scene, alarm, real, now)
     watcher.arm(state.intake.streams)
 
 
